@@ -1,0 +1,47 @@
+# Needs only Python 3.11+ and make. Everything is installed into .tools and .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+READY := .venv/.ready
+PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iproto proto/*.proto \
+	--python_betterproto2_opt=client_generation=async --python_betterproto2_out=$(1) --python_out=$(1) --pyi_out=$(1)
+
+.PHONY: setup demo test lint proto bench differential soak
+
+setup: $(READY)
+
+demo: $(READY)
+	@$(BIN)/berth demo examples $(if $(filter-out 0,$(KEEP)),--keep)
+
+test: $(READY)
+	$(BIN)/pytest $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	@fresh=$$(mktemp -d) && $(call PROTOC,$$fresh) 2>/dev/null && diff -r -x __pycache__ $$fresh proto/berth_proto/generated; \
+		status=$$?; rm -r $$fresh; [ $$status = 0 ] || echo "Generated code is stale: run make proto"; exit $$status
+
+proto: $(READY)
+	rm -rf proto/berth_proto/generated && mkdir proto/berth_proto/generated
+	$(call PROTOC,proto/berth_proto/generated)
+
+# KARMADA=<folder of Karmada's binaries> adds the comparison.
+bench: $(READY)
+	$(BIN)/python -m bench $(if $(KARMADA),--karmada $(KARMADA)) $(ARGS)
+
+differential: $(READY)
+	BERTH_DIFFERENTIAL_CASES=500 $(BIN)/pytest -s tests/e2e/test_differential.py
+
+soak: $(READY)
+	BERTH_SOAK_SECONDS=600 $(BIN)/pytest -s tests/e2e/test_soak.py
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv
+
+$(READY): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --frozen --python $(PYTHON)
+	@touch $@

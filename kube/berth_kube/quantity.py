@@ -1,0 +1,72 @@
+"""Exact Kubernetes quantities: CPU in millicores, everything else in whole units, rounded up."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+Quantity = str | int | float
+Quantities = dict[str, Quantity]
+Resources = dict[str, int]
+
+#: Larger amounts are read as this, so that `1e999999999` costs nothing and still fits nowhere.
+HUGE = 2**63 - 1
+MAX_LENGTH = 128
+
+_SYNTAX = re.compile(
+    r"([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+)|([KMGTPE]i|[numkMGTPE]))?", re.ASCII
+)
+_TENS = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_TWOS = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+
+
+@lru_cache(maxsize=16384)
+def parse(resource: str, quantity: Quantity) -> int:
+    text = str(quantity).strip()
+    match = _SYNTAX.fullmatch(text) if len(text) <= MAX_LENGTH else None
+    if not match:
+        raise ValueError(f"{resource[:64]}: {text[:32]!r} is not a quantity")
+    sign, whole, fraction, exponent, suffix = match.groups("")
+    digits = int(whole + fraction) << _TWOS.get(suffix, 0)
+    if digits and sign == "-":
+        raise ValueError(f"{resource[:64]}: {text!r} is negative")
+    tens = int(exponent or _TENS.get(suffix, 0)) - len(fraction) + (3 if resource == "cpu" else 0)
+    tens = max(-2 * MAX_LENGTH, min(tens, 20))
+    amount: int = digits * 10**tens if tens >= 0 else -(-digits // 10**-tens)
+    return min(amount, HUGE)
+
+
+def parse_all(quantities: Mapping[str, Quantity]) -> Resources:
+    return {name: parse(name, quantity) for name, quantity in quantities.items()}
+
+
+def show(resource: str, amount: int) -> str:
+    """The shortest usual spelling of `amount`."""
+    if resource == "cpu":
+        return f"{amount}m" if amount % 1000 else str(amount // 1000)
+    for suffix, shift in reversed(_TWOS.items()):
+        if amount and amount % (1 << shift) == 0:
+            return f"{amount >> shift}{suffix}"
+    return str(amount)
+
+
+def add(total: Resources, more: Mapping[str, int], times: int = 1) -> Resources:
+    """Adds to `total` in place."""
+    for name, amount in more.items():
+        total[name] = total.get(name, 0) + amount * times
+    return total
+
+
+def raise_to(total: Resources, floor: Mapping[str, int]) -> Resources:
+    """Raises `total` in place."""
+    for name, amount in floor.items():
+        total[name] = max(total.get(name, 0), amount)
+    return total
+
+
+def scarcest(free: Mapping[str, int], requests: Mapping[str, int]) -> tuple[int, str]:
+    """How often `requests` goes into `free`, and what runs out first. Negative if overdrawn."""
+    times, limit = HUGE, ""
+    for name, amount in requests.items():
+        if amount and (fits := free.get(name, 0) // amount) < times:
+            times, limit = fits, name
+    return times, limit

@@ -1,0 +1,145 @@
+"""A pod template boiled down to what kube-scheduler requires of a node."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from berth_kube import footprint
+from berth_kube.model import Labels
+from berth_kube.pods import PodAffinityTerm, PodSpec
+from berth_kube.quantity import Resources
+from berth_kube.selectors import (
+    NODE_NAME,
+    NOTHING,
+    LabelSelector,
+    Requirement,
+    Selector,
+    equalities,
+    matches,
+)
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str  # empty for every address
+
+    def collides(self, other: "HostPort") -> bool:
+        shared = self.address == other.address or not self.address or not other.address
+        return shared and self[:2] == other[:2]
+
+
+class PodTerm(NamedTuple):
+    """A required pod affinity or anti-affinity term."""
+
+    topology_key: str
+    selector: Selector
+    namespaces: tuple[str, ...]
+    namespace_selector: Selector
+
+    def covers(self, namespace: str, namespace_labels: Mapping[str, str]) -> bool:
+        return namespace in self.namespaces or matches(self.namespace_selector, namespace_labels)
+
+
+class Spread(NamedTuple):
+    """A DoNotSchedule topology spread constraint."""
+
+    topology_key: str
+    selector: Selector
+    max_skew: int
+    min_domains: int
+    honours_affinity: bool
+    honours_taints: bool
+
+
+class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
+    namespace: str
+    #: None when only Karmada's replica requirements are known, which say nothing of labels or limits.
+    labels: Labels | None
+    spec: PodSpec
+    requests: Resources
+    node_selector: Selector
+    #: A node must match one of these. None without node affinity.
+    node_terms: tuple[Selector, ...] | None
+    ports: tuple[HostPort, ...]
+    affinity: tuple[PodTerm, ...]
+    anti_affinity: tuple[PodTerm, ...]
+    spread: tuple[Spread, ...]
+
+    @property
+    def minds_other_pods(self) -> bool:
+        return bool(self.ports or self.affinity or self.anti_affinity or self.spread)
+
+    def accepts_node(self, labels: Labels) -> bool:
+        terms = self.node_terms
+        return matches(self.node_selector, labels) and (
+            terms is None or any(matches(t, labels) for t in terms)
+        )
+
+
+def shape_of(namespace: str, labels: Labels | None, spec: PodSpec) -> Shape:
+    """`spec` is a pod's, or a template's after `footprint.admitted`."""
+    known = labels or {}
+    required = spec.affinity.node_affinity.required
+    pinned = {NODE_NAME: spec.node_name} if spec.node_name else {}
+    return Shape(
+        namespace=namespace,
+        labels=labels,
+        spec=spec,
+        requests={name: amount for name, amount in footprint.requests(spec).items() if amount},
+        node_selector=equalities(spec.node_selector | pinned),
+        node_terms=None if required is None else tuple(t.compile() for t in required.node_selector_terms),
+        ports=host_ports(spec),
+        affinity=pod_terms(namespace, known, spec.affinity.pod_affinity.required),
+        anti_affinity=pod_terms(namespace, known, spec.affinity.pod_anti_affinity.required),
+        spread=tuple(
+            Spread(
+                each.topology_key,
+                _with_label_keys(each.label_selector, known, each.match_label_keys),
+                each.max_skew,
+                each.min_domains,
+                honours_affinity=each.node_affinity_policy == "Honor",
+                honours_taints=each.node_taints_policy == "Honor",
+            )
+            for each in spec.topology_spread_constraints
+            if each.when_unsatisfiable == "DoNotSchedule"
+        ),
+    )
+
+
+def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
+    found = []
+    for container in (*spec.containers, *[each for each in spec.init_containers if each.is_sidecar]):
+        for port in container.ports:
+            if number := port.host_port or (port.container_port if spec.host_network else 0):
+                address = "" if port.host_IP == "0.0.0.0" else port.host_IP
+                found.append(HostPort(number, port.protocol, address))
+    return tuple(found)
+
+
+def pod_terms(namespace: str, labels: Labels, terms: tuple[PodAffinityTerm, ...]) -> tuple[PodTerm, ...]:
+    if not terms:
+        return ()
+    return tuple(
+        PodTerm(
+            term.topology_key,
+            _with_label_keys(term.label_selector, labels, term.match_label_keys, term.mismatch_label_keys),
+            term.namespaces or ((namespace,) if term.namespace_selector is None else ()),
+            NOTHING if term.namespace_selector is None else term.namespace_selector.compile(),
+        )
+        for term in terms
+    )
+
+
+def _with_label_keys(
+    selector: LabelSelector | None, labels: Labels, same: tuple[str, ...], different: tuple[str, ...] = ()
+) -> Selector:
+    if selector is None:
+        return NOTHING
+    return selector.compile() + tuple(
+        Requirement(key, operator, (labels[key],))
+        for operator, keys in (("In", same), ("NotIn", different))
+        for key in keys
+        if key in labels
+    )
