@@ -1,0 +1,1 @@
+"""Nodes and pods in, "how many fit" out."""

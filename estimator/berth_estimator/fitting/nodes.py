@@ -1,0 +1,145 @@
+"""The node table: a row for each node, and a column of free room for each resource."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from berth_estimator.fitting.labels import Counts, LabelTable, Mask, widened
+from berth_estimator.fitting.records import NodeRecord
+from berth_kube.capacity import MAX_COUNT
+from berth_kube.quantity import Resources
+from berth_kube.selectors import Taint, Toleration, untolerated
+from berth_kube.shape import Shape
+
+#: Amounts are cut to this (4 PiB), which keeps every sum inside 64 bits.
+CEILING = 2**52
+CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+
+@lru_cache(maxsize=1024)
+def is_counted(resource: str) -> bool:
+    """kube-scheduler ignores other names."""
+    return (
+        resource in ("cpu", "memory", "pods", "ephemeral-storage")
+        or resource.startswith(("hugepages-", "attachable-volumes-"))
+        or "/" in resource
+    )
+
+
+def goes_into(free: Resources, shape: Shape) -> int:
+    return min([free.get(name, 0) // amount for name, amount in shape.requests.items() if is_counted(name)])
+
+
+class NodeTable:
+    def __init__(self) -> None:
+        self.row_of: dict[str, int] = {}
+        self.records: dict[str, NodeRecord] = {}
+        self.labels = LabelTable()
+        #: Negative where a node is overdrawn.
+        self.free: dict[str, Counts] = {}
+        self.real: Mask = np.zeros(0, np.bool_)
+        self.elastic: Mask = np.zeros(0, np.bool_)
+        self.cordoned: Mask = np.zeros(0, np.bool_)
+        self._offering: dict[str, Mask] = {}
+        self._tainted: dict[Taint, set[int]] = {}
+        self._taint_rows: dict[Taint, Counts] = {}
+        self._inverse_size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
+        self._zeros: Counts = np.zeros(0, np.int64)
+
+    def add(self, name: str, node: NodeRecord) -> int:
+        self.row_of[name] = row = self.labels.add(node.labels)
+        self.records[name] = node
+        if len(self.labels) > len(self.real):
+            self._grow(len(self.labels))
+        (self.elastic if node.elastic else self.real)[row] = True
+        self.cordoned[row] = node.cordoned
+        for resource, amount in node.allocatable.items():
+            self._column(resource)[row] = min(amount, MAX_COUNT if resource == "pods" else CEILING)
+            self._offering[resource][row] = amount > 0
+        for resource, column in self._inverse_size.items():
+            column[row] = 1 / max(1, min(node.allocatable.get(resource, 0), CEILING))
+        for taint in node.taints:
+            self._tainted.setdefault(taint, set()).add(row)
+            self._taint_rows.pop(taint, None)
+        return row
+
+    def remove(self, name: str) -> None:
+        row = self.row_of.pop(name)
+        for taint in set(self.records.pop(name).taints):
+            self._taint_rows.pop(taint, None)
+            self._tainted[taint].remove(row)
+            if not self._tainted[taint]:
+                del self._tainted[taint]
+        self.labels.remove(row)
+        self.real[row] = self.elastic[row] = self.cordoned[row] = False
+        for column in (*self.free.values(), *self._offering.values()):
+            column[row] = 0
+
+    def take(self, rows: int | Counts, requests: Resources, times: int | Counts) -> None:
+        """Negative `times` gives the room back. `rows` must not repeat."""
+        for resource, amount in requests.items():
+            self._column(resource)[rows] -= min(amount, CEILING) * times
+
+    def selected(self, shape: Shape) -> Mask:
+        selected = self.labels.select(shape.node_selector)
+        if shape.node_terms is not None:
+            any_term = np.zeros_like(selected)
+            for term in shape.node_terms:
+                any_term |= self.labels.select(term)
+            selected &= any_term
+        return selected
+
+    def untolerated(self, tolerations: tuple[Toleration, ...]) -> list[tuple[Taint, Counts]]:
+        """Each taint that keeps such a pod out, with the rows that have it."""
+        found = []
+        for taint, rows in self._tainted.items():
+            if untolerated((taint,), tolerations):
+                if taint not in self._taint_rows:
+                    self._taint_rows[taint] = np.fromiter(rows, np.int64, len(rows))
+                found.append((taint, self._taint_rows[taint]))
+        return found
+
+    def offering(self, resource: str) -> Mask:
+        return self._offering.get(resource, self._zeros > 0)
+
+    def room_by_resource(self, requests: Resources) -> dict[str, Counts]:
+        """How many copies each node could take, if that resource were the only one."""
+        room = {}
+        for resource, amount in requests.items():
+            if is_counted(resource):
+                column = self.free.get(resource, self._zeros)
+                room[resource] = column if amount == 1 else column // amount
+        return room
+
+    def roomiest(self, nodes: Mask) -> Resources:
+        """The most of each resource that is free on any one node."""
+        return {resource: int(column.max(initial=0, where=nodes)) for resource, column in self.free.items()}
+
+    def total_free(self, nodes: Mask) -> Resources:
+        return {
+            name: int(column[nodes & (column > 0)].sum(dtype=float)) for name, column in self.free.items()
+        }
+
+    def emptiness(self) -> np.ndarray:
+        """The shares of each node's CPU and memory that are free, summed as kube-scheduler scores them."""
+        inverse = self._inverse_size
+        return self._column("cpu") * inverse["cpu"] + self._column("memory") * inverse["memory"]
+
+    def share(self, rows: Counts, requests: Resources) -> np.ndarray:
+        """What one copy takes off `emptiness`. kube-scheduler assumes small requests where there are none."""
+        cpu, memory = float(requests.get("cpu", 100)), float(requests.get("memory", 200 << 20))
+        return cpu * self._inverse_size["cpu"].take(rows) + memory * self._inverse_size["memory"].take(rows)
+
+    def _column(self, resource: str) -> Counts:
+        if resource not in self.free:
+            self.free[resource], self._offering[resource] = self._zeros.copy(), self._zeros > 0
+        return self.free[resource]
+
+    def _grow(self, size: int) -> None:
+        self.real, self.elastic = widened(self.real, size), widened(self.elastic, size)
+        self.cordoned, self._zeros = widened(self.cordoned, size), widened(self._zeros, size)
+        self.free = {resource: widened(column, size) for resource, column in self.free.items()}
+        self._offering = {resource: widened(column, size) for resource, column in self._offering.items()}
+        self._inverse_size = {
+            resource: widened(column, size) for resource, column in self._inverse_size.items()
+        }
