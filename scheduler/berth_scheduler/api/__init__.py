@@ -1,0 +1,1 @@
+"""Karmada's objects, with the fields that Berth reads."""

@@ -1,0 +1,244 @@
+"""ResourceBindings and ClusterResourceBindings, as one type."""
+
+import sys
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+
+from berth_kube.capacity import Count, Requirements
+from berth_kube.model import (
+    Condition,
+    Labels,
+    Meta,
+    Model,
+    Object,
+    ObjectReference,
+    Resource,
+    epoch,
+    object_key,
+)
+from berth_scheduler.api.placement import Placement, parse_placement
+
+RESOURCE_BINDINGS = Resource("work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings")
+CLUSTER_BINDINGS = Resource("work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings")
+APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
+DEFAULT_SCHEDULER = "default-scheduler"
+
+_POLICY_NAME = "propagationpolicy.karmada.io/name"
+_POLICY_NAMESPACE = "propagationpolicy.karmada.io/namespace"
+_CLUSTER_POLICY_NAME = "clusterpropagationpolicy.karmada.io/name"
+_CLAIM_LABELS = (
+    "propagationpolicy.karmada.io/permanent-id",
+    "clusterpropagationpolicy.karmada.io/permanent-id",
+    "binding.karmada.io/managed-by",
+    _POLICY_NAME,
+    _CLUSTER_POLICY_NAME,
+)
+_ABSENT = msgspec.Raw(b"null")
+
+
+class Component(Model, frozen=True):
+    name: str = ""
+    replicas: Count = 0
+    replica_requirements: Requirements | None = None
+
+
+class Target(Model, frozen=True):
+    name: str
+    replicas: Count = 0
+    components: tuple[Component, ...] = ()
+
+
+class WorkloadGroups(Model, frozen=True):
+    affinity_group: str = ""
+    anti_affinity_group: str = ""
+
+
+class _Suspension(Model, frozen=True):
+    scheduling: bool = False
+
+
+class _Priority(Model, frozen=True):
+    priority: int = 0
+
+
+class _Eviction(Model, frozen=True):
+    from_cluster: str = ""
+
+
+class _Spec(Model, frozen=True):
+    resource: ObjectReference
+    replicas: Count = 0
+    replica_requirements: msgspec.Raw = _ABSENT
+    components: tuple[Component, ...] = ()
+    clusters: tuple[Target, ...] = ()
+    placement: msgspec.Raw = _ABSENT
+    scheduler_name: str = ""
+    suspension: _Suspension = _Suspension()
+    reschedule_triggered_at: datetime | None = None
+    schedule_priority: _Priority = _Priority()
+    graceful_eviction_tasks: tuple[_Eviction, ...] = ()
+    workload_affinity_groups: WorkloadGroups = WorkloadGroups()
+
+
+class _MemberStatus(Model, frozen=True):
+    cluster_name: str = ""
+    status: Any = None
+
+
+class _Status(Model, frozen=True):
+    conditions: msgspec.Raw = _ABSENT
+    last_scheduled_time: datetime | None = None
+    scheduler_observed_generation: int = 0
+    scheduler_observing_affinity_name: str = ""
+    aggregated_status: tuple[_MemberStatus, ...] = ()
+
+
+class BindingObject(Object, frozen=True):
+    spec: _Spec
+    status: _Status = _Status()
+
+
+class Progress(NamedTuple):
+    """What a member cluster last reported of the workload's pods."""
+
+    ready: int = 0
+    existing: int | None = None
+
+
+class Binding(Model, frozen=True, kw_only=True):
+    #: Empty for a ClusterResourceBinding.
+    namespace: str = ""
+    name: str
+    resource: ObjectReference
+    labels: Labels = {}
+    uid: str = ""
+    version: str = ""
+    generation: int = 1
+    deleting: bool = False
+    #: The key of the policy that it names: `namespace/name`, or just the name of a cluster-wide one.
+    policy: str = ""
+    placement: Placement | None = None
+    applied_placement: str = ""
+    replicas: int = 0
+    requirements: Requirements | None = None
+    components: tuple[Component, ...] = ()
+    targets: tuple[Target, ...] = ()
+    scheduler_name: str = DEFAULT_SCHEDULER
+    suspended: bool = False
+    priority: int = 0
+    evicted_from: tuple[str, ...] = ()
+    groups: WorkloadGroups = WorkloadGroups()
+    reschedule_at: float = 0.0
+    last_scheduled: float = 0.0
+    observed_generation: int = 0
+    observed_affinity: str = ""
+    #: As JSON, so that other controllers' conditions go back exactly as they came.
+    conditions: bytes = b"null"
+    progress: dict[str, Progress] = {}
+
+    @property
+    def key(self) -> str:
+        return object_key(self.namespace, self.name)
+
+    @property
+    def kind(self) -> Resource:
+        return RESOURCE_BINDINGS if self.namespace else CLUSTER_BINDINGS
+
+    @property
+    def reference(self) -> ObjectReference:
+        return ObjectReference(self.kind.api_version, self.kind.kind, self.namespace, self.name, self.uid)
+
+    @property
+    def placed(self) -> dict[str, int]:
+        return {target.name: target.replicas for target in self.targets}
+
+    @property
+    def is_workload(self) -> bool:
+        return self.replicas > 0 or self.requirements is not None or bool(self.components)
+
+    @property
+    def moves_whole(self) -> bool:
+        """A workload of components is never divided: each cluster gets a full set."""
+        return bool(self.components) and not (self.replicas and len(self.components) == 1)
+
+    @property
+    def wants_reschedule(self) -> bool:
+        return 0 < self.last_scheduled < self.reschedule_at
+
+    @property
+    def scheduled(self) -> Condition:
+        return _scheduled(self.conditions)
+
+    def belongs_to(self, scheduler_name: str) -> bool:
+        claimed = any(map(self.labels.get, _CLAIM_LABELS))
+        return claimed and self.scheduler_name == scheduler_name and not self.suspended
+
+    def units(self, targets: tuple[Target, ...]) -> dict[str, int]:
+        """What `targets` amount to in each cluster, in the unit in which room is counted."""
+        return {target.name: 1 if self.moves_whole else target.replicas for target in targets}
+
+
+def binding_of(found: BindingObject) -> Binding:
+    meta, spec, status = found.metadata, found.spec, found.status
+    conditions = bytes(status.conditions)
+    _scheduled(conditions)  # so that a malformed list is found now
+    return Binding(
+        namespace=sys.intern(meta.namespace),
+        name=meta.name,
+        resource=spec.resource,
+        labels=meta.labels,
+        uid=meta.uid,
+        version=meta.resource_version,
+        generation=meta.generation,
+        deleting=meta.deletion_timestamp is not None,
+        policy=sys.intern(_policy_key(meta)),
+        placement=None if spec.placement == _ABSENT else parse_placement(bytes(spec.placement)),
+        applied_placement=sys.intern(meta.annotations.get(APPLIED_PLACEMENT, "")),
+        replicas=spec.replicas,
+        requirements=_requirements(bytes(spec.replica_requirements)),
+        components=spec.components,
+        targets=spec.clusters,
+        scheduler_name=sys.intern(spec.scheduler_name or DEFAULT_SCHEDULER),
+        suspended=spec.suspension.scheduling,
+        priority=spec.schedule_priority.priority,
+        evicted_from=tuple([task.from_cluster for task in spec.graceful_eviction_tasks]),
+        groups=spec.workload_affinity_groups,
+        reschedule_at=epoch(spec.reschedule_triggered_at),
+        last_scheduled=epoch(status.last_scheduled_time),
+        observed_generation=status.scheduler_observed_generation,
+        observed_affinity=status.scheduler_observing_affinity_name,
+        conditions=conditions,
+        progress={each.cluster_name: _progress(each.status) for each in status.aggregated_status},
+    )
+
+
+def _policy_key(meta: Meta) -> str:
+    """Karmada v1.4 names the policy in labels, later releases in annotations."""
+    for names in (meta.labels, meta.annotations):
+        if names.get(_POLICY_NAME):
+            return object_key(names.get(_POLICY_NAMESPACE) or meta.namespace, names[_POLICY_NAME])
+        if names.get(_CLUSTER_POLICY_NAME):
+            return names[_CLUSTER_POLICY_NAME]
+    return ""
+
+
+@lru_cache(maxsize=1024)
+def _requirements(text: bytes) -> Requirements | None:
+    requirements: Requirements | None = msgspec.json.decode(text, type=Requirements | None)
+    return requirements
+
+
+@lru_cache(maxsize=256)
+def _scheduled(conditions: bytes) -> Condition:
+    found: list[Condition] | None = msgspec.json.decode(conditions, type=list[Condition] | None)
+    return next((each for each in found or () if each.type == "Scheduled"), Condition())
+
+
+def _progress(status: object) -> Progress:
+    """Any kind may report anything here, so what is not a count is passed over."""
+    counts = {name: n for name, n in status.items() if type(n) is int} if isinstance(status, dict) else {}
+    of_a_job = counts.get("active", 0) + counts.get("succeeded", 0) if "readyReplicas" not in counts else 0
+    return Progress(counts.get("readyReplicas", of_a_job), counts.get("replicas"))

@@ -1,0 +1,58 @@
+"""Karmada's resource models: a cluster's nodes sorted into grades by how much each has free."""
+
+from berth_kube.capacity import MAX_COUNT
+from berth_kube.packing import Component, count_sets
+from berth_kube.quantity import Resources, scarcest
+from berth_scheduler.api.cluster import Summary
+from berth_scheduler.capacity.load import Load
+
+#: Sets are packed onto at most this many of a model's nodes, the roomiest.
+MAX_PACKED_NODES = 1000
+_ROUNDING = 1e-6
+
+
+class ModelNodes:
+    def __init__(self, summary: Summary) -> None:
+        self.summary = summary
+        # Fractions of a node: a promised replica takes the share that it would have among its like.
+        self._nodes = [float(count) for count, _ in summary.grades]
+
+    def occupy(self, load: Load, count: int) -> None:
+        for shape, replicas in load.shapes:
+            waiting, requests = float(count * replicas), self._modelled(shape.requests)
+            for grade, (_, free) in enumerate(self.summary.grades):
+                if waiting > 0 and (per_node := scarcest(free, requests)[0]):
+                    taken = min(self._nodes[grade], waiting / per_node)
+                    self._nodes[grade] -= taken
+                    waiting -= taken * per_node
+
+    def count(self, load: Load) -> int:
+        if len(load.shapes) > 1:
+            return self._count_sets(load)
+        shape, replicas = load.shapes[0]
+        requests, pods = self._modelled(shape.requests), _ROUNDING
+        for nodes, (_, free) in zip(self._nodes, self.summary.grades, strict=True):
+            pods += nodes * scarcest(free, requests)[0]
+        return int(pods) // replicas
+
+    def _count_sets(self, load: Load) -> int:
+        names = ["pods", *self.summary.modelled]
+        rows: list[list[int]] = []
+        for nodes, (_, free) in zip(self._nodes, self.summary.grades, strict=True):
+            whole = min(int(nodes + _ROUNDING), MAX_PACKED_NODES - len(rows))
+            rows += [[free.get(name, 0) for name in names] for _ in range(whole)]
+        components = []
+        for shape, replicas in load.shapes:
+            requests = self._modelled(shape.requests)
+            smallest_first = range(len(rows))[::-1]
+            components.append(
+                Component(replicas, [*map(names.index, requests)], [*requests.values()], smallest_first)
+            )
+        return count_sets(rows, components, MAX_COUNT)
+
+    def _modelled(self, requests: Resources) -> Resources:
+        return {
+            name: amount
+            for name, amount in requests.items()
+            if name in self.summary.modelled or name == "pods"
+        }

@@ -1,0 +1,1 @@
+"""Finding estimators and talking to them."""

@@ -1,0 +1,1 @@
+"""The deciding code: synchronous, and shared with the `berth` commands. Start at `decide.decide`."""

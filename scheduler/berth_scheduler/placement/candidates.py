@@ -1,0 +1,124 @@
+"""Filters and scores the clusters, and finds how much room each has."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from berth_kube.capacity import MAX_COUNT, Room
+from berth_scheduler.api.binding import Binding
+from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.api.placement import Strategy
+from berth_scheduler.placement import wording
+from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Rooms, Trial, World
+from berth_scheduler.plugins import Attempt, IfPlaced
+
+
+class PluginError(Exception):
+    pass
+
+
+def filter_clusters(attempt: Attempt, request: Request, world: World, trial: Trial) -> list[Candidate]:
+    placed, frozen = attempt.placed, dict.fromkeys(request.stuck, "its replicas are stuck")
+    passed: list[Cluster] = []
+    unreadable: list[Cluster] = []
+    for cluster in world.clusters.values():
+        if cluster.deleting:
+            trial.rejected[cluster.name] = "", "is being deleted"
+        elif not cluster.fault:
+            passed.append(cluster)
+        elif cluster.name in placed and _may_stay_unread(attempt, cluster):
+            unreadable.append(cluster)
+            frozen[cluster.name] = "its Cluster object is unreadable"
+        else:
+            trial.rejected[cluster.name] = "", "has an unreadable Cluster object"
+
+    for name, plugin in world.plugins.filters.items():
+        with _running(name, "Filter", world):
+            if not plugin.applies(attempt):
+                continue
+            reject, remaining = plugin.reject, []
+            for cluster in passed:
+                if why := reject(attempt, cluster):
+                    if cluster.name not in placed or plugin.if_placed is IfPlaced.LEAVE:
+                        trial.rejected[cluster.name] = name, str(why)
+                        continue
+                    if plugin.if_placed is IfPlaced.STOP_GROWING:
+                        frozen[cluster.name] = str(why)
+                remaining.append(cluster)
+            passed = remaining
+
+    if not passed and not unreadable:
+        tally = Counter(why for _, why in trial.rejected.values())
+        raise Refusal(Reason.NO_CLUSTER_FIT, wording.no_cluster_fit(tally))
+    held = attempt.binding.units(attempt.binding.targets)
+    trial.candidates = [
+        Candidate(
+            c,
+            c.name,
+            c.name in placed,
+            held.get(c.name, 0) - request.stuck.get(c.name, 0),
+            frozen.get(c.name, ""),
+        )
+        for c in passed + unreadable
+    ]
+    if attempt.affinity.overflow_affinities:
+        for candidate in trial.candidates:
+            candidate.tier = attempt.affinity.tier(candidate.cluster) or 0
+    return trial.candidates
+
+
+def score_clusters(attempt: Attempt, candidates: list[Candidate], world: World) -> None:
+    for name, plugin in world.plugins.scores.items():
+        with _running(name, "Score", world):
+            for candidate in candidates:
+                candidate.score += int(plugin.score(attempt, candidate.cluster))
+
+
+def measure_room(
+    request: Request, candidates: list[Candidate], world: World, rooms: Rooms, *, closely: bool
+) -> None:
+    """Unless `closely`, room will only break ties in the order of the result, and no estimator is asked."""
+    binding, clusters = request.binding, [candidate.cluster for candidate in candidates]
+    if not binding.replicas and not binding.components:
+        found = [Room(MAX_COUNT)] * len(clusters)
+    elif binding.moves_whole and not counts_sets(request, world):
+        found = rooms.from_summaries(Binding(name=binding.name, resource=binding.resource), clusters)
+    else:
+        found = (rooms.estimate if closely else rooms.from_summaries)(binding, clusters)
+    divides = request.placement.strategy is not Strategy.DUPLICATED
+    for candidate, room in zip(candidates, found, strict=True):
+        if candidate.frozen and divides:
+            candidate.limit = candidate.frozen
+        else:
+            candidate.free = binding.replicas if room.free >= MAX_COUNT and binding.replicas else room.free
+            candidate.elastic, candidate.limit = room.elastic, candidate.cluster.pools_fault or room.limit
+    candidates.sort(key=lambda each: (each.tier, -each.score, -each.placed - each.free, each.name))
+
+
+def counts_sets(request: Request, world: World) -> bool:
+    """Components are counted in whole sets when they must go to exactly one cluster, or room is required."""
+    one_cluster = any(
+        (each.spread_by_field, each.min_groups, each.max_groups) == ("cluster", 1, 1)
+        for each in request.placement.spread_constraints
+    )
+    return "MultiplePodTemplatesScheduling" in world.gates and (one_cluster or request.options.require_room)
+
+
+def _may_stay_unread(attempt: Attempt, cluster: Cluster) -> bool:
+    """Only what can be told from its name takes replicas off a cluster that we cannot read."""
+    named = any(
+        each.admits_name(cluster.name) for each in (attempt.affinity, *attempt.affinity.overflow_affinities)
+    )
+    return named and cluster.name not in attempt.binding.evicted_from
+
+
+@contextmanager
+def _running(plugin: str, step: str, world: World) -> Iterator[None]:
+    began = time.perf_counter()
+    try:
+        yield
+    except Exception as error:
+        world.timed(step, plugin, "Error", time.perf_counter() - began)
+        raise PluginError(f"plugin {plugin} failed: {error!r}") from error
+    world.timed(step, plugin, "Success", time.perf_counter() - began)

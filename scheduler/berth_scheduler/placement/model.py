@@ -1,0 +1,156 @@
+"""The nouns of a decision: what is asked, what is known, and what comes of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import Protocol
+
+from berth_kube.capacity import Room
+from berth_kube.flags import GATES
+from berth_scheduler.api.binding import Binding, Target
+from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.api.placement import Affinity, Placement
+from berth_scheduler.api.policy import Options
+from berth_scheduler.placement.peers import Peers
+from berth_scheduler.plugins.registry import Plugins
+
+
+class Reason(StrEnum):
+    """Of the `Scheduled` condition."""
+
+    SUCCESS = "Success"
+    NO_CLUSTER_FIT = "NoClusterFit"
+    UNSCHEDULABLE = "Unschedulable"
+    QUOTA_EXCEEDED = "QuotaExceeded"
+    ERROR = "SchedulerError"
+
+
+class Trigger(Enum):
+    PLACEMENT_CHANGED = auto()
+    SCALED = auto()
+    RESCHEDULE = auto()
+    CLUSTER_LEAVING = auto()
+    STUCK_REPLICAS = auto()
+    #: Nothing is known to have changed, but the answer depends on which clusters there are.
+    RECHECK = auto()
+
+
+class Rooms(Protocol):
+    """The source of estimates. It may raise to say that it has to go and ask."""
+
+    def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]: ...
+
+    def from_summaries(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class World:
+    clusters: Mapping[str, Cluster]
+    plugins: Plugins
+    peers: Peers
+    gates: frozenset[str] = frozenset(GATES)
+    propagates_empty: bool = False
+    #: Is told the step, the plugin if it is one's, the result and the seconds taken.
+    timed: Callable[[str, str, str, float], None] = lambda *_: None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    binding: Binding
+    placement: Placement
+    options: Options = field(default_factory=Options)
+    policy_fault: str = ""
+    #: Replicas that the descheduler wants out of each cluster.
+    stuck: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A request, with how far it may disturb what is running."""
+
+    request: Request
+    #: Counts are worked out anew, not from what is placed.
+    fresh: bool
+    #: Placed clusters that pass the filters stay selected.
+    sticky: bool
+    #: In the unit in which room is counted: replicas, or 1 for a whole set of components.
+    size: int
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    cluster: Cluster
+    name: str
+    is_placed: bool
+    placed: int
+    #: Why it may keep what it has but take no more, if that is so.
+    frozen: str = ""
+    tier: int = 0
+    score: int = 0
+    free: int = 0
+    elastic: int = 0
+    limit: str = ""
+
+    @property
+    def total(self) -> int:
+        return self.placed + self.free
+
+    @property
+    def reach(self) -> int:
+        """Its total, with the nodes that an autoscaler could add."""
+        return self.placed + self.free + self.elastic
+
+
+class Refusal(Exception):
+    """One affinity cannot take the binding."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+@dataclass(slots=True)
+class Trial:
+    """What became of one affinity, kept so that a decision can be explained."""
+
+    affinity: Affinity
+    #: By cluster, the filter that rejected it and why.
+    rejected: dict[str, tuple[str, str]] = field(default_factory=dict)
+    candidates: list[Candidate] = field(default_factory=list)
+    refusal: Refusal | None = None
+    #: By cluster, the free room at which it is worth deciding again.
+    wants: dict[str, int] = field(default_factory=dict)
+    #: A spread constraint that the placement breaks and is left to break.
+    breach: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    reason: Reason
+    message: str = ""
+    #: None leaves `spec.clusters` and the annotation as they are.
+    targets: tuple[Target, ...] | None = None
+    affinity_name: str = ""
+    #: None when there was no cause to decide again.
+    trigger: Trigger | None = None
+    trials: Sequence[Trial] = ()
+    breach: str = ""
+    #: The cause may pass without any event that we would see.
+    retry: bool = False
+
+    @property
+    def wants(self) -> dict[str, int]:
+        wants: dict[str, int] = {}
+        for trial in self.trials[-1:] if self.reason is Reason.SUCCESS else self.trials:
+            for name, free in trial.wants.items():
+                wants[name] = min(free, wants.get(name, free))
+        return wants
+
+    @property
+    def was_pinched(self) -> bool:
+        """Whether a lack of room changed the outcome, beyond the weights."""
+        if any(trial.wants for trial in self.trials):
+            return True
+        counts = {target.name: target.replicas for target in self.targets or ()}
+        candidates = self.trials[-1].candidates if self.trials else []
+        return any(counts.get(c.name, 0) > c.total * (not c.tier) for c in candidates if c.tier or c.elastic)

@@ -1,0 +1,92 @@
+"""Karmada's filters and score, under Karmada's names."""
+
+from berth_kube.selectors import untolerated
+from berth_scheduler.plugins import Attempt, Cluster, Filter, IfPlaced, Score
+
+
+class ClusterAffinity(Filter):
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        tier = attempt.affinity.tier(cluster)
+        # Overflow is for replicas that do not fit, so it is closed to what has none.
+        if tier is None or (tier and not attempt.binding.is_workload):
+            return "does not match the cluster affinity"
+        return None
+
+
+class APIEnablement(Filter):
+    if_placed = IfPlaced.IGNORE  # the list is briefly incomplete whenever an aggregated API is down
+
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        resource = attempt.binding.resource
+        if (resource.api_version, resource.kind) not in cluster.apis:
+            return f"does not serve {resource.api_version} {resource.kind}"
+        return None
+
+
+class TaintToleration(Filter):
+    if_placed = IfPlaced.STOP_GROWING  # eviction is the taint manager's job
+
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        taint = cluster.taints and untolerated(cluster.taints, attempt.placement.cluster_tolerations)
+        return f"has the untolerated taint {taint}" if taint else None
+
+
+class SpreadConstraint(Filter):
+    def applies(self, attempt: Attempt) -> bool:
+        return bool(attempt.placement.spread_constraints)
+
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        fields = {"provider": cluster.provider, "region": cluster.region, "zone": cluster.zones}
+        for constraint in attempt.placement.spread_constraints:
+            if not fields.get(constraint.spread_by_field, True):
+                return f"has no {constraint.spread_by_field} to spread by"
+        return None
+
+
+class ClusterEviction(Filter):
+    def applies(self, attempt: Attempt) -> bool:
+        return bool(attempt.binding.evicted_from)
+
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        return "is evicting this workload" if cluster.name in attempt.binding.evicted_from else None
+
+
+class WorkloadAffinity(Filter):
+    if_placed = IfPlaced.IGNORE
+
+    def applies(self, attempt: Attempt) -> bool:
+        return bool(attempt.binding.groups.affinity_group)
+
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        if not attempt.peers.all_friends_in(attempt.binding, cluster.name):
+            return f"does not run the rest of affinity group {attempt.binding.groups.affinity_group}"
+        return None
+
+
+class WorkloadAntiAffinity(Filter):
+    if_placed = IfPlaced.IGNORE
+
+    def applies(self, attempt: Attempt) -> bool:
+        return bool(attempt.binding.groups.anti_affinity_group)
+
+    def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
+        if attempt.peers.any_rival_in(attempt.binding, cluster.name):
+            return f"runs another of anti-affinity group {attempt.binding.groups.anti_affinity_group}"
+        return None
+
+
+class ClusterLocality(Score):
+    def score(self, attempt: Attempt, cluster: Cluster) -> int:
+        return 100 if cluster.name in attempt.placed else 0
+
+
+BUILT_IN: tuple[type[Filter | Score], ...] = (
+    ClusterAffinity,
+    APIEnablement,
+    TaintToleration,
+    SpreadConstraint,
+    ClusterEviction,
+    WorkloadAffinity,
+    WorkloadAntiAffinity,
+    ClusterLocality,
+)
