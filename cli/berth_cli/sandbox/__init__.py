@@ -1,0 +1,1 @@
+"""Real etcd and Kubernetes servers on loopback, for the demo, the tests and the benchmarks."""
