@@ -54,6 +54,7 @@ IGNORED_GATES = {
     "PropagationPolicyPreemption",
     "StatefulFailoverInjection",
 }
+_SWITCH: dict[str, Any] = {"nargs": "?", "const": True}
 
 
 def boolean(text: str) -> bool:
@@ -137,9 +138,7 @@ class Flags(argparse.ArgumentParser):
         )
         self.add_argument("command", nargs="?", choices=["version"], help="Print the version and exit.")
         for name, is_switch in IGNORED.items():
-            self.add_argument(
-                f"--{name}", nargs="?" if is_switch else None, const="true", help=argparse.SUPPRESS
-            )
+            self.add_argument(f"--{name}", help=argparse.SUPPRESS, **(_SWITCH if is_switch else {}))
 
     def flag(self, name: str, default: str, help: str, kind: Any = str, **options: Any) -> None:
         shown = f"{help} Default: {default}." if default else help
@@ -147,7 +146,7 @@ class Flags(argparse.ArgumentParser):
         self.add_argument(f"--{name}", type=kind, default=default, metavar=metavar, help=shown, **options)
 
     def switch(self, name: str, default: bool, help: str) -> None:
-        self.flag(name, str(default).lower(), help, boolean, nargs="?", const=True)
+        self.flag(name, str(default).lower(), help, boolean, **_SWITCH)
 
     def needs(self, flags: argparse.Namespace, given: str, *any_of: str) -> None:
         """Half a set of TLS flags must never mean plain text."""

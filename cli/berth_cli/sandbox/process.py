@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import socket
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def free_port() -> int:
                 return port
 
 
-def wait_for(condition: Callable[[], T | None], what: str = "", timeout: float = 60) -> T:
+def wait_for(condition: Callable[[], T | None], what: str = "", timeout: float = 30) -> T:
     deadline = time.monotonic() + timeout
     while not (found := condition()):
         if time.monotonic() > deadline:

@@ -46,8 +46,8 @@ class Server(Api):
             f"--service-account-key-file={identity}",
             f"--service-account-signing-key-file={identity}",
             "--service-cluster-ip-range=10.96.0.0/16",
-            # These wait for controllers and kubelets that do not run here.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            # These wait for controllers, kubelets and runtimes that are not here.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,RuntimeClass",
             *flags,
         )
 

@@ -1,0 +1,31 @@
+# Apply to each member cluster. berth-estimator only reads.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: berth-estimator
+  namespace: karmada-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-estimator
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  # The rest is optional. For quota, and for namespace selectors in pod affinity:
+  - apiGroups: [""]
+    resources: [resourcequotas, limitranges, namespaces]
+    verbs: [list, watch]
+  # To tell whose a pod is, which ends reservations early and finds stuck replicas:
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth-estimator
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-estimator}
+subjects:
+  - {kind: ServiceAccount, name: berth-estimator, namespace: karmada-system}
