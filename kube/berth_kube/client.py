@@ -51,6 +51,7 @@ class Client:
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._refreshing = asyncio.Lock()
         self._refreshed_at = self._refresh_at = 0.0
+        self._being_read: set[aiohttp.ClientResponse] = set()
         self.credentials: Credentials
 
     async def __aenter__(self) -> Self:
@@ -144,15 +145,17 @@ class Client:
                 REQUESTS.labels(method, response.status).inc()
                 if response.status >= 300:
                     raise await self._refusal(response)
-                yield response
+                self._being_read.add(response)
+                try:
+                    yield response
+                finally:
+                    self._being_read.discard(response)
         except (aiohttp.ClientError, OSError) as error:
             REQUESTS.labels(method, "none").inc()
             if isinstance(error, aiohttp.ClientSSLError):
                 self._doubt_credentials()
             if isinstance(error, aiohttp.SocketTimeoutError) and session is self._session:
-                # A watch went silent, and the idle connections beside it are likely as dead.
-                self._session = self._new_session()
-                await session.close()
+                await self._reconnect()
             raise ApiError(0, "Unreachable", f"API server unreachable: {_describe(error)}") from None
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
@@ -167,6 +170,13 @@ class Client:
             wait = response.headers.get("Retry-After", "")
             return _Throttled(message, min(int(wait), 30) if wait.isdecimal() else 1)
         return ApiError(response.status, status.reason, message)
+
+    async def _reconnect(self) -> None:
+        """A watch went silent, and the connections beside it are likely as dead."""
+        dead, self._session = self._session, self._new_session()
+        for response in list(self._being_read):
+            response.close()  # closing their session alone would leave their readers waiting for ever
+        await dead.close()
 
     def _new_session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(

@@ -19,16 +19,22 @@ _TENS = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E
 _TWOS = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 
 
+class BadQuantity(ValueError):
+    def __init__(self, resource: str, quantity: Quantity, problem: str) -> None:
+        super().__init__(f"{resource[:64]}: {str(quantity)[:32]!r} is {problem}")
+        self.quantity = quantity
+
+
 @lru_cache(maxsize=16384)
 def parse(resource: str, quantity: Quantity) -> int:
     text = str(quantity).strip()
     match = _SYNTAX.fullmatch(text) if len(text) <= MAX_LENGTH else None
     if not match:
-        raise ValueError(f"{resource[:64]}: {text[:32]!r} is not a quantity")
+        raise BadQuantity(resource, quantity, "not a quantity")
     sign, whole, fraction, exponent, suffix = match.groups("")
     digits = int(whole + fraction) << _TWOS.get(suffix, 0)
     if digits and sign == "-":
-        raise ValueError(f"{resource[:64]}: {text!r} is negative")
+        raise BadQuantity(resource, quantity, "negative")
     tens = int(exponent or _TENS.get(suffix, 0)) - len(fraction) + (3 if resource == "cpu" else 0)
     tens = max(-2 * MAX_LENGTH, min(tens, 20))
     amount: int = digits * 10**tens if tens >= 0 else -(-digits // 10**-tens)

@@ -11,10 +11,9 @@ from berth_proto import MAX_MESSAGE_BYTES
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.capacity.ledger import Account, Ledger
-from berth_scheduler.capacity.load import Load, declared_load, displaces, entangled
+from berth_scheduler.capacity.load import Load, Question, declared_load, displaces, entangled, question_for
 from berth_scheduler.capacity.summary import stock_room, summary_room
 from berth_scheduler.estimators.link import Link, Mode
-from berth_scheduler.estimators.outbox import Question
 from berth_scheduler.lookups import NotYet
 
 
@@ -22,12 +21,6 @@ class _Answer(NamedTuple):
     room: Room
     #: How many of the cluster's recent promises the estimator had been told of.
     knew: int
-
-
-def question_for(binding: Binding, load: Load, cluster: str) -> Question:
-    """The workload is named only if that can change the answer, so that like bindings share one question."""
-    placed = next((1 if binding.moves_whole else t.replicas for t in binding.targets if t.name == cluster), 0)
-    return Question(load, binding.resource.identity if placed or load.minds_other_pods else "", placed)
 
 
 class BatchRooms:

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.capacity.ledger import Ledger
-from berth_scheduler.capacity.load import Load, declared_load
+from berth_scheduler.capacity.load import Load, declared_load, question_for
 from berth_scheduler.capacity.summary import summary_room
 from berth_scheduler.estimators.link import Link, Mode
 from berth_scheduler.placement.model import Decision, Reason
-from berth_scheduler.rooms import question_for
 
 #: Looking through summaries takes at most this share of the time.
 CPU_SHARE = 0.03

@@ -11,7 +11,7 @@ class Relay(Background):
         self.port = free_port()
         self.connections = 0
         self.open = set()
-        self._target_port = target_port
+        self.target_port = target_port
         self._delay = round_trip / 2
         self._accepting_silently = False
 
@@ -56,7 +56,7 @@ class _End(asyncio.Protocol):
 
     async def _dial(self):
         try:
-            await self.relay.loop.create_connection(lambda: self.peer, "127.0.0.1", self.relay._target_port)
+            await self.relay.loop.create_connection(lambda: self.peer, "127.0.0.1", self.relay.target_port)
             self.transport.resume_reading()
         except OSError:
             self.transport.close()

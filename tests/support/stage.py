@@ -90,7 +90,7 @@ class Stage(ExitStack):
         return self.start_estimator(*arguments, **options).wait_until_ready()
 
     def fleet(self, **nodes):
-        """For each name, a member with those nodes, its estimator, and a Cluster whose summary claims plenty."""
+        """For each name, a member with those nodes, an estimator, and a Cluster that claims plenty."""
         for name, its_nodes in nodes.items():
             self.member(name).create_all(its_nodes)
         estimators = {name: self.start_estimator(name) for name in nodes}

@@ -125,7 +125,7 @@ class Caller:
 
 @contextmanager
 def karmada_calls_only(port):
-    """An estimator with none but Karmada's calls, as the stock one is. Yields its port, and the requests it got."""
+    """An estimator with only Karmada's calls, like the stock one. Yields its port and the requests it got."""
     caller, seen, front = Caller(port), [], free_port()
 
     def forward(name):

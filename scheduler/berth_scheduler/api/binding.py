@@ -26,15 +26,15 @@ CLUSTER_BINDINGS = Resource("work.karmada.io/v1alpha2", "ClusterResourceBinding"
 APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
 DEFAULT_SCHEDULER = "default-scheduler"
 
-_POLICY_NAME = "propagationpolicy.karmada.io/name"
-_POLICY_NAMESPACE = "propagationpolicy.karmada.io/namespace"
-_CLUSTER_POLICY_NAME = "clusterpropagationpolicy.karmada.io/name"
+POLICY_NAME = "propagationpolicy.karmada.io/name"
+POLICY_NAMESPACE = "propagationpolicy.karmada.io/namespace"
+CLUSTER_POLICY_NAME = "clusterpropagationpolicy.karmada.io/name"
 _CLAIM_LABELS = (
     "propagationpolicy.karmada.io/permanent-id",
     "clusterpropagationpolicy.karmada.io/permanent-id",
     "binding.karmada.io/managed-by",
-    _POLICY_NAME,
-    _CLUSTER_POLICY_NAME,
+    POLICY_NAME,
+    CLUSTER_POLICY_NAME,
 )
 _ABSENT = msgspec.Raw(b"null")
 
@@ -218,10 +218,10 @@ def binding_of(found: BindingObject) -> Binding:
 def _policy_key(meta: Meta) -> str:
     """Karmada v1.4 names the policy in labels, later releases in annotations."""
     for names in (meta.labels, meta.annotations):
-        if names.get(_POLICY_NAME):
-            return object_key(names.get(_POLICY_NAMESPACE) or meta.namespace, names[_POLICY_NAME])
-        if names.get(_CLUSTER_POLICY_NAME):
-            return names[_CLUSTER_POLICY_NAME]
+        if names.get(POLICY_NAME):
+            return object_key(names.get(POLICY_NAMESPACE) or meta.namespace, names[POLICY_NAME])
+        if names.get(CLUSTER_POLICY_NAME):
+            return names[CLUSTER_POLICY_NAME]
     return ""
 
 

@@ -10,9 +10,6 @@ from berth_kube.pods import PodSpec, PodTemplate, TemplateMeta
 
 class _ControllerSpec(Model, frozen=True):
     template: PodTemplate
-    replicas: int = 1
-    parallelism: int = 1
-    completions: int | None = None
 
 
 class ControllerObject(Object, frozen=True):

@@ -1,6 +1,7 @@
 """What one replica of a binding, or one set of its components, takes."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
@@ -20,6 +21,12 @@ class Load(msgspec.Struct, frozen=True, eq=False, gc=False):
     shapes: Shapes
     total: Resources
     minds_other_pods: bool
+
+
+class Question(NamedTuple):
+    load: Load
+    workload: str = ""
+    placed: int = 0
 
 
 @lru_cache(maxsize=4096)
@@ -42,6 +49,12 @@ def declared_load(binding: Binding) -> Load:
     parts = tuple(Part(replicas, requirements=needs or _NO_REQUIREMENTS) for replicas, needs in declared)
     namespace = binding.requirements and binding.requirements.namespace
     return load_of(msgspec.json.encode(Demand(namespace or binding.resource.namespace, parts)))
+
+
+def question_for(binding: Binding, load: Load, cluster: str) -> Question:
+    """The workload is named only if that can change the answer, so that like bindings share one question."""
+    placed = next((1 if binding.moves_whole else t.replicas for t in binding.targets if t.name == cluster), 0)
+    return Question(load, binding.resource.identity if placed or load.minds_other_pods else "", placed)
 
 
 def displaces(newcomer: Load, other: Load) -> int:

@@ -19,9 +19,10 @@ from berth_kube.capacity import Demand, Part, Room
 from berth_kube.model import ObjectReference
 from berth_kube.probes import Address
 from berth_scheduler import metrics
+from berth_scheduler.capacity.load import Question
 from berth_scheduler.estimators import stock
 from berth_scheduler.estimators.dial import Dialer
-from berth_scheduler.estimators.outbox import Outbox, Question
+from berth_scheduler.estimators.outbox import Outbox
 from berth_scheduler.estimators.session import HEARTBEAT_SECONDS, News, Session
 
 MAX_BACKOFF = 3.0

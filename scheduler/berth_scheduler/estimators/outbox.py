@@ -5,23 +5,16 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import NamedTuple
 
 from berth_kube.capacity import MAX_COUNT, Room
 from berth_proto import MAX_MESSAGE_BYTES
 from berth_proto.client import berth
-from berth_scheduler.capacity.load import Load
+from berth_scheduler.capacity.load import Load, Question
 
 #: Keeps one update to a few milliseconds of the estimator's time.
 MAX_ITEMS = 256
 #: Promises and watches wait this long for a question to travel with.
 LINGER_SECONDS = 0.1
-
-
-class Question(NamedTuple):
-    load: Load
-    workload: str = ""
-    placed: int = 0
 
 
 #: None if the estimator did not answer.

@@ -1,6 +1,7 @@
 """Decides one binding: filter, score, select and divide, under each affinity in turn."""
 
 import time
+from collections.abc import Sequence
 
 from berth_scheduler.api.binding import Binding, Component, Target
 from berth_scheduler.api.placement import Strategy
@@ -56,6 +57,11 @@ def decide(request: Request, world: World, rooms: Rooms) -> Decision:
     except (PluginError, ValueError) as error:
         retry = isinstance(error, PluginError)
         return Decision(Reason.ERROR, wording.clipped(str(error)), trigger=trigger, retry=retry)
+
+
+def rehearse(request: Request, world: World, rooms: Rooms) -> Sequence[Trial]:
+    """How the clusters compare for a binding that there is no cause to decide again."""
+    return _try_each_affinity(request, world, rooms, Trigger.RECHECK).trials
 
 
 def _place(run: Run, trial: Trial, world: World, rooms: Rooms) -> tuple[Target, ...]:

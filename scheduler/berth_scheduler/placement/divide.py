@@ -140,7 +140,11 @@ def _check_minimum_is_affordable(division: _Division, replicas: int, selected: l
     if (needed := division.minimum * len(selected)) > replicas:
         names = wording.listing([each.name for each in selected])
         takes = f"takes {needed} replicas, and there are {replicas}"
-        raise Refusal(Reason.UNSCHEDULABLE, f"{MIN_REPLICAS} of {division.minimum} in {names} {takes}")
+        raise Refusal(
+            Reason.UNSCHEDULABLE,
+            f"{MIN_REPLICAS} of {division.minimum} in {names} {takes}",
+            f"raise replicas to {needed} or lower {MIN_REPLICAS}",
+        )
 
 
 _STRATEGIES: dict[Strategy, Callable[[_Division, list[Candidate]], Counts]] = {

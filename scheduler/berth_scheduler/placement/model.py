@@ -1,9 +1,11 @@
 """The nouns of a decision: what is asked, what is known, and what comes of it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from typing import Protocol
+
+from msgspec import structs
 
 from berth_kube.capacity import Room
 from berth_kube.flags import GATES
@@ -63,6 +65,9 @@ class Request:
     #: Replicas that the descheduler wants out of each cluster.
     stuck: Mapping[str, int] = field(default_factory=dict)
 
+    def resized(self, replicas: int) -> "Request":
+        return replace(self, binding=structs.replace(self.binding, replicas=replicas))
+
 
 @dataclass(frozen=True, slots=True)
 class Run:
@@ -104,9 +109,11 @@ class Candidate:
 class Refusal(Exception):
     """One affinity cannot take the binding."""
 
-    def __init__(self, reason: Reason, message: str) -> None:
+    def __init__(self, reason: Reason, message: str, remedy: str = "") -> None:
         super().__init__(message)
         self.reason = reason
+        #: What to change, where that is not simply more room.
+        self.remedy = remedy
 
 
 @dataclass(slots=True)

@@ -23,7 +23,8 @@ class Budget:
         if self._left < 0:
             raise Refusal(
                 Reason.ERROR,
-                f"gave up on the spread constraints after {BUDGET} steps; narrow the affinity or loosen them",
+                f"gave up on the spread constraints after {BUDGET} steps",
+                "narrow the affinity or loosen the spread constraints",
             )
 
 

@@ -90,4 +90,4 @@ def _unspreadable(ranked: list[Candidate], rules: tuple[Rule, ...], trial: Trial
     if trial.wants:
         cramped = [each for each in trial.candidates if each.name in trial.wants]
         return Refusal(Reason.UNSCHEDULABLE, f"{message}; too little room in {wording.rooms(cramped)}")
-    return Refusal(Reason.ERROR, message)
+    return Refusal(Reason.ERROR, message, "loosen the spread constraints or make more clusters eligible")

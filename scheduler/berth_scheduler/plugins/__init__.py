@@ -39,6 +39,8 @@ class IfPlaced(Enum):
 
 class Filter(ABC):
     if_placed = IfPlaced.LEAVE
+    #: What `berth explain` advises when this filter stands in the way, with `{cluster}` for its name.
+    remedy = ""
 
     def applies(self, attempt: Attempt) -> bool:
         """False skips `reject` for every cluster."""

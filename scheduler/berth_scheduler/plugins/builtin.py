@@ -5,6 +5,8 @@ from berth_scheduler.plugins import Attempt, Cluster, Filter, IfPlaced, Score
 
 
 class ClusterAffinity(Filter):
+    remedy = "widen the policy's cluster affinity to include {cluster}"
+
     def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
         tier = attempt.affinity.tier(cluster)
         # Overflow is for replicas that do not fit, so it is closed to what has none.
@@ -15,6 +17,7 @@ class ClusterAffinity(Filter):
 
 class APIEnablement(Filter):
     if_placed = IfPlaced.IGNORE  # the list is briefly incomplete whenever an aggregated API is down
+    remedy = "install the workload's API in {cluster}"
 
     def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
         resource = attempt.binding.resource
@@ -25,6 +28,7 @@ class APIEnablement(Filter):
 
 class TaintToleration(Filter):
     if_placed = IfPlaced.STOP_GROWING  # eviction is the taint manager's job
+    remedy = "tolerate the taint of {cluster} in clusterTolerations, or remove it"
 
     def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
         taint = cluster.taints and untolerated(cluster.taints, attempt.placement.cluster_tolerations)
@@ -32,6 +36,8 @@ class TaintToleration(Filter):
 
 
 class SpreadConstraint(Filter):
+    remedy = "give the Cluster {cluster} the field that the policy spreads by"
+
     def applies(self, attempt: Attempt) -> bool:
         return bool(attempt.placement.spread_constraints)
 
@@ -44,6 +50,8 @@ class SpreadConstraint(Filter):
 
 
 class ClusterEviction(Filter):
+    remedy = "make another cluster eligible, or wait for the eviction from {cluster} to end"
+
     def applies(self, attempt: Attempt) -> bool:
         return bool(attempt.binding.evicted_from)
 
@@ -53,6 +61,7 @@ class ClusterEviction(Filter):
 
 class WorkloadAffinity(Filter):
     if_placed = IfPlaced.IGNORE
+    remedy = "run the rest of its affinity group in {cluster}"
 
     def applies(self, attempt: Attempt) -> bool:
         return bool(attempt.binding.groups.affinity_group)
@@ -65,6 +74,7 @@ class WorkloadAffinity(Filter):
 
 class WorkloadAntiAffinity(Filter):
     if_placed = IfPlaced.IGNORE
+    remedy = "add a cluster, or move the rest of its anti-affinity group out of {cluster}"
 
     def applies(self, attempt: Attempt) -> bool:
         return bool(attempt.binding.groups.anti_affinity_group)

@@ -1,0 +1,92 @@
+"""One sentence on what would let a workload fit."""
+
+from collections.abc import Mapping
+
+from berth_cli.simulation import Measure, Simulation
+from berth_cli.terminal import counted
+from berth_scheduler.api.policy import REQUIRE_ROOM
+from berth_scheduler.placement.model import Decision, Reason, Request, Trial
+
+NO_POLICY = "No policy selects it, so Karmada would send it nowhere: add a PropagationPolicy that does."
+
+
+def beyond_room(request: Request, decision: Decision, simulation: Simulation) -> dict[str, int]:
+    """New replicas that a strategy which ignores room would leave Pending, by cluster."""
+    binding, pending = request.binding, {}
+    if not binding.is_workload or (request.placement.strategy.follows_room and not binding.moves_whole):
+        return {}
+    had = binding.units(binding.targets)
+    for name, count in binding.units(decision.targets or ()).items():
+        cluster = simulation.world.clusters[name]
+        if count > had.get(name, 0):
+            measure = simulation.measure(binding, cluster)
+            over = count - had.get(name, 0) - measure.room.free - measure.room.elastic
+            if over > 0 and (cluster.summary or name not in simulation.summarised):
+                pending[name] = over
+    return pending
+
+
+def advise(request: Request, decision: Decision, pending: Mapping[str, int], simulation: Simulation) -> str:
+    def measure(name: str) -> Measure:
+        return simulation.measure(request.binding, simulation.world.clusters[name])
+
+    if pending:
+        name = max(pending, key=pending.__getitem__)
+        return (
+            f"{counted(sum(pending.values()), 'replica')} would stay Pending, since the policy ignores room: "
+            f"set {REQUIRE_ROOM} on it, or in {name} {measure(name).limit.remedy}."
+        )
+    if decision.reason is Reason.SUCCESS:
+        return "It fits."
+    if not decision.trials:
+        return f"To be placed, it needs this put right: {decision.message}."
+    trial = max(
+        decision.trials, key=lambda each: (bool(each.candidates), sum(c.reach for c in each.candidates))
+    )
+    if trial.refusal and trial.refusal.remedy:
+        return f"To fit, {trial.refusal.remedy}."
+    if not trial.candidates:
+        return f"To fit, {_past_a_filter(trial, simulation) or 'join a cluster'}."
+
+    options = []
+    cramped = [each for each in trial.candidates if each.name in trial.wants]
+    if cramped:
+        best = max(cramped, key=lambda each: (each.reach, -len(measure(each.name).limit.cause)))
+        options.append(f"in {best.name} {measure(best.name).limit.remedy}")
+    if most := _most_replicas(request, simulation):
+        options.insert(0, f"lower replicas to {most}")
+    options.append(_past_a_filter(trial, simulation, request))
+    return f"To fit, {', or '.join(filter(None, options)) or 'make another cluster eligible'}."
+
+
+def _past_a_filter(trial: Trial, simulation: Simulation, needing_room: Request | None = None) -> str:
+    """For the rejected cluster that got furthest."""
+    filters = simulation.world.plugins.filters
+    order = {name: position for position, name in enumerate(filters)}
+    rejected = {name: plugin for name, (plugin, _) in trial.rejected.items() if plugin}
+    if needing_room:  # the affinity is what the policy means, so only other obstacles are worth naming
+        rejected = {
+            name: plugin
+            for name, plugin in rejected.items()
+            if plugin != "ClusterAffinity"
+            and simulation.measure(needing_room.binding, simulation.world.clusters[name]).room.free
+        }
+    if not rejected:
+        return ""
+    name = max(sorted(rejected), key=lambda each: order[rejected[each]])
+    return (filters[rejected[name]].remedy or f"satisfy plugin {rejected[name]} in {{cluster}}").replace(
+        "{cluster}", name
+    )
+
+
+def _most_replicas(request: Request, simulation: Simulation) -> int:
+    """The largest size that would be placed, by halving. 0 if there is none."""
+    binding = request.binding
+    low, high = 0, 0 if binding.moves_whole else binding.replicas - 1
+    while low < high:
+        middle = (low + high + 1) // 2
+        if simulation.decide(request.resized(middle)).reason is Reason.SUCCESS:
+            low = middle
+        else:
+            high = middle - 1
+    return low

@@ -1,0 +1,170 @@
+"""Gathers what each command needs, from files or servers, and runs it."""
+
+import argparse
+import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from typing import TYPE_CHECKING, Any
+
+from berth_cli import capacity, explain, plan
+from berth_cli.inputs.files import read_files
+from berth_cli.inputs.given import Proposal, add_control_plane, in_namespace, member_from, split_members
+from berth_cli.inputs.manifest import BadInput, Manifest
+from berth_cli.inputs.snapshot import Snapshot
+from berth_cli.simulation import Simulation
+from berth_cli.subjects import Subject, Subjects
+from berth_kube import kinds
+from berth_kube.flags import GATES
+from berth_scheduler.api.cluster import CLUSTERS
+from berth_scheduler.placement.wording import listing
+from berth_scheduler.plugins.registry import Plugins, load_plugins
+
+if TYPE_CHECKING:
+    from berth_cli.inputs.live import Server
+
+#: Given the namespace in use, picks what the command is about.
+Choose = Callable[[Subjects, str], list[Subject]]
+
+
+def run_plan(options: argparse.Namespace) -> plan.Plan:
+    if not options.filename and not options.without_cluster:
+        raise BadInput("give workloads or policies with -f, or a cluster with --without-cluster")
+    snapshot, subjects = gather(options, lambda found, _: found.affected(options.without_cluster))
+    if not subjects and not options.without_cluster:
+        raise BadInput("the files hold no workload, and no policy that selects one")
+    simulation = Simulation(snapshot, _plugins(options))
+    report = plan.plan(subjects, simulation)
+    report.notes = _notes(snapshot, simulation)
+    return report
+
+
+def run_explain(options: argparse.Namespace) -> explain.Explanation:
+    def choose(found: Subjects, namespace: str) -> list[Subject]:
+        return [found.named("/".join(options.name), namespace, strictly=bool(options.namespace))]
+
+    snapshot, [subject] = gather(options, choose)
+    if subject.request and options.replicas is not None:
+        subject = subject._replace(request=subject.request.resized(options.replicas))
+    simulation = Simulation(snapshot, _plugins(options))
+    report = explain.explain(subject, simulation)
+    report.notes = _notes(snapshot, simulation) + report.notes
+    return report
+
+
+def run_capacity(options: argparse.Namespace) -> capacity.Capacity:
+    name, notes, manifests = "the cluster", list[str](), read_files(options.filename)
+
+    def split(namespace: str) -> tuple[list[Manifest], Proposal]:
+        members, proposal = split_members(in_namespace(manifests, options.namespace or namespace), [name])
+        if not any(each.load for each in proposal.workloads.values()):
+            raise BadInput("the files hold no Deployment, StatefulSet, ReplicaSet, Job or Pod to count")
+        return members.get(name, []), proposal
+
+    async def from_server() -> capacity.Capacity:
+        async with _connect(options) as server:
+            _, proposal = split(server.namespace)
+            return capacity.capacity(proposal.workloads.values(), await server.member(name, "server", notes))
+
+    if any(each.resource == kinds.NODES for each in manifests):
+        _refuse_nodes_of_several_clusters(manifests)
+        own, proposal = split("default")
+        member = member_from(name, own, notes)
+        assert member
+        report = capacity.capacity(proposal.workloads.values(), member)
+    else:
+        report = asyncio.run(from_server())
+    report.notes = notes
+    return report
+
+
+def gather(options: argparse.Namespace, choose: Choose) -> tuple[Snapshot, list[Subject]]:
+    """Files that hold Clusters describe the whole control plane, and no server is asked."""
+    manifests = read_files(options.filename)
+
+    def add_files(snapshot: Snapshot, namespace: str) -> list[Subject]:
+        given = in_namespace(manifests, namespace)
+        add_control_plane(given, snapshot)
+        members, proposal = split_members(given, snapshot.clusters)
+        named = [*options.without_cluster, *dict(options.member_context)]
+        if unknown := [name for name in named if name not in snapshot.clusters]:
+            raise BadInput(
+                f"no cluster {unknown[0]} among {listing(sorted(snapshot.clusters), 20) or 'none'}"
+            )
+        for name in options.without_cluster:
+            snapshot.clusters.pop(name, None)
+        for name, own in members.items():
+            if (
+                name in snapshot.clusters
+                and not options.summaries_only
+                and (member := member_from(name, own, snapshot.notes))
+            ):
+                snapshot.members[name] = member
+        return choose(Subjects(snapshot, proposal), namespace)
+
+    async def from_server() -> tuple[Snapshot, list[Subject]]:
+        async with _connect(options) as server:
+            namespace = options.namespace or server.namespace
+            snapshot = await server.control_plane(namespace)
+            subjects = add_files(snapshot, namespace)
+            if not options.summaries_only:
+                await server.add_members(
+                    snapshot, _worth_reading(snapshot, subjects), dict(options.member_context)
+                )
+            return snapshot, subjects
+
+    if any(each.resource == CLUSTERS for each in manifests):
+        snapshot = Snapshot()
+        return snapshot, add_files(snapshot, options.namespace or "default")
+    return asyncio.run(from_server())
+
+
+def _connect(options: argparse.Namespace) -> "AbstractAsyncContextManager[Server]":
+    # Loading the HTTP and kubeconfig libraries would double the time of a run from files.
+    from berth_cli.inputs.live import connect
+    from berth_kube.credentials import Kubeconfig
+
+    return connect(Kubeconfig(options.kubeconfig, options.context))
+
+
+def _worth_reading(snapshot: Snapshot, subjects: list[Subject]) -> list[str]:
+    requests = [each.request for each in subjects if each.request and each.request.binding.is_workload]
+    placements = {each.placement.text: each.placement for each in requests}.values()
+    return [
+        name
+        for name, cluster in snapshot.clusters.items()
+        if name not in snapshot.members and any(each.could_choose(cluster) for each in placements)
+    ]
+
+
+def _refuse_nodes_of_several_clusters(manifests: list[Manifest]) -> None:
+    if len(clusters := [each.name for each in manifests if each.resource == CLUSTERS]) > 1:
+        raise BadInput(
+            f"the files describe {listing(clusters)}; give those of one cluster, or use berth plan"
+        )
+
+
+def _plugins(options: argparse.Namespace) -> Plugins:
+    try:
+        plugins = load_plugins(options.plugins, GATES)
+    except ValueError as error:
+        raise BadInput(error) from None
+    if plugins.unknown:
+        raise BadInput(f"no plugin {plugins.unknown[0]}")
+    return plugins
+
+
+def _notes(snapshot: Snapshot, simulation: Simulation) -> list[str]:
+    notes = sorted(snapshot.notes)
+    if names := sorted(simulation.summarised):
+        notes.append(
+            f"Room in {listing(names)} comes only from a status summary, which cannot see single nodes."
+        )
+    return notes
+
+
+#: How each command is run, and how its answer is shown to people.
+COMMANDS: dict[str, tuple[Callable[[argparse.Namespace], Any], Callable[[Any], None]]] = {
+    "explain": (run_explain, explain.show),
+    "plan": (run_plan, plan.show),
+    "capacity": (run_capacity, capacity.show),
+}

@@ -1,0 +1,1 @@
+"""`berth demo`: the two services at work on real servers."""

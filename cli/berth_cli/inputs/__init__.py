@@ -1,0 +1,1 @@
+"""Files and servers in, a `snapshot.Snapshot` out. Nothing here writes."""

@@ -1,0 +1,78 @@
+"""One object as it was given, and the errors that point at a place in it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from berth_kube.model import Object, Resource, object_key
+from berth_kube.quantity import BadQuantity
+
+T = TypeVar("T")
+M = TypeVar("M", bound=Object)
+
+
+class BadInput(Exception):
+    """Reported without a traceback, and with exit status 2."""
+
+
+class Manifest(NamedTuple):
+    #: The file or server that it came from.
+    origin: str
+    resource: Resource
+    namespace: str
+    name: str
+    json: bytes | msgspec.Raw
+    #: Saved from a server, not written by a person.
+    is_saved: bool = False
+    #: A pod that is on a node or waiting for one, or an object that a controller made.
+    is_running: bool = False
+
+    @property
+    def key(self) -> str:
+        return object_key(self.namespace, self.name)
+
+    def content(self) -> dict[str, Any]:
+        content: dict[str, Any] = _without_nulls(msgspec.json.decode(self.json))
+        return content
+
+    def read(self, model: type[M], shrink: Callable[[M], T]) -> T:
+        try:
+            try:
+                found = msgspec.json.decode(self.json, type=model)
+            except msgspec.ValidationError:  # to Kubernetes, a null is a field left out
+                found = msgspec.json.decode(msgspec.json.encode(self.content()), type=model)
+            meta = found.metadata
+            if (meta.namespace, meta.name) != (self.namespace, self.name):
+                found = replace(found, metadata=replace(meta, namespace=self.namespace, name=self.name))
+            return shrink(found)
+        except BadQuantity as error:
+            path = next(_paths_to(error.quantity, self.content(), "$"), "$")
+            raise self.mistake(f"{error} - at `{path}`") from None
+        except ValueError as error:
+            raise self.mistake(str(error)) from None
+
+    def mistake(self, message: str) -> BadInput:
+        problem, _, path = message.partition(" - at `$")
+        field = f"{path.strip('.`')}: " if path.strip(".`") else ""
+        return BadInput(f"{self.origin}: {self.resource.kind} {self.key}: {field}{problem}")
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [_without_nulls(each) for each in value if each is not None]
+    return value
+
+
+def _paths_to(wanted: object, value: object, path: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, each in value.items():
+            yield from _paths_to(wanted, each, f"{path}.{key}")
+    elif isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _paths_to(wanted, each, f"{path}[{index}]")
+    elif value == wanted:
+        yield path

@@ -1,0 +1,115 @@
+"""`berth plan`: where workloads would go, one after another, as a difference from now."""
+
+from collections.abc import Sequence
+
+from berth_cli import advice
+from berth_cli.report import Report
+from berth_cli.simulation import Simulation
+from berth_cli.subjects import Subject, describe
+from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, counted, progress, say, table
+from berth_scheduler.placement.model import Reason
+
+
+class Step(Report):
+    namespace: str
+    workload: str
+    fits: bool
+    reason: str
+    #: Replicas by cluster. 0 stands for a copy of something that is not counted.
+    now: dict[str, int]
+    planned: dict[str, int]
+    policy: str | None = None
+    message: str | None = None
+    #: Replicas that would be placed without room for them.
+    pending: dict[str, int] = {}
+    advice: str | None = None
+
+
+class Plan(Report):
+    fits: bool
+    workloads: list[Step]
+    notes: list[str] = []
+
+
+def plan(subjects: Sequence[Subject], simulation: Simulation) -> Plan:
+    steps = []
+    for number, subject in enumerate(subjects, 1):
+        progress(f"Planning {number:,} of {len(subjects):,}: {describe(subject.workload)}")
+        steps.append(_step(subject, simulation))
+    return Plan(all(step.fits for step in steps), steps)
+
+
+def show(found: Plan) -> None:
+    table(
+        ("NAMESPACE", "WORKLOAD", "POLICY", "CLUSTER", "NOW", "PLANNED", "CHANGE"),
+        [row for step in found.workloads for row in _rows(step)],
+    )
+    misfits = [step for step in found.workloads if not step.fits]
+    for step in misfits:
+        say()
+        say(
+            Text(f"{step.workload} in {step.namespace} does not fit", RED),
+            f": {step.message}" if step.message else ".",
+        )
+        say(f"  {step.advice}")
+    say()
+    for note in found.notes:
+        say(Text(note, YELLOW))
+    changed = sum(step.now != step.planned for step in found.workloads)
+    verdict = Text(f"{len(misfits)} not fitting.", RED) if misfits else Text("all fitting.", GREEN)
+    say(f"{counted(len(found.workloads), 'workload')}, {changed} changing, ", verdict)
+
+
+def _step(subject: Subject, simulation: Simulation) -> Step:
+    request, now, names = subject.request, subject.placed, (subject.workload.namespace, subject.name)
+    if request is None:
+        return Step(*names, False, "NoPolicy", now, now, advice=advice.NO_POLICY)
+    binding = request.binding
+    if binding.suspended:
+        return Step(*names, True, "Suspended", now, now, binding.policy or None)
+    decision = simulation.decide(request)
+    pending = advice.beyond_room(request, decision, simulation)
+    fits = decision.reason is Reason.SUCCESS and not pending
+    planned = {each.name: each.replicas for each in binding.targets if each.name in simulation.world.clusters}
+    if decision.targets is not None:
+        planned = {each.name: each.replicas for each in decision.targets}
+    step = Step(
+        *names,
+        fits,
+        decision.reason.value,
+        now,
+        planned,
+        binding.policy or None,
+        decision.message or None,
+        pending,
+    )
+    step.advice = None if fits else advice.advise(request, decision, pending, simulation)
+    simulation.reserve(binding, decision)
+    return step
+
+
+def _rows(step: Step) -> list[list[Text | str]]:
+    names: list[Text | str] = [
+        step.namespace,
+        Text(step.workload, BOLD if step.fits else RED),
+        (step.policy or "-").rpartition("/")[2],
+    ]
+    rows = []
+    for cluster in sorted(step.now | step.planned):
+        now, planned = step.now.get(cluster), step.planned.get(cluster)
+        counts = ("-" if each is None else str(each or "yes") for each in (now, planned))
+        rows.append([*names, cluster, *counts, _change(now, planned, step.pending.get(cluster, 0))])
+        names = ["", "", ""]
+    if not rows or step.reason != Reason.SUCCESS:
+        rows.append([*names, "-", "-", "-", Text(step.reason, DIM if step.fits else RED)])
+    return rows
+
+
+def _change(now: int | None, planned: int | None, pending: int) -> Text:
+    if now == planned:
+        return Text("none", DIM)
+    difference = (planned or 0) - (now or 0)
+    text = f"{difference:+}" if difference else "added" if now is None else "removed"
+    if pending:
+        return Text(f"{text} ({pending} Pending)", RED)
+    return Text(text, YELLOW if difference < 0 or planned is None else GREEN)

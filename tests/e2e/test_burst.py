@@ -1,0 +1,107 @@
+"""A burst of mixed shapes, run for real: member controllers make the pods, and kube-schedulers bind them."""
+
+import os
+import random
+
+from berth_cli.sandbox.process import wait_for
+from berth_kube import kinds
+from berth_kube.quantity import add, parse_all, scarcest
+from tests.support.objects import binding_of_workload, condition, container, node, placed, workload
+from tests.support.stage import metric
+
+SHAPES = [("100m", "128Mi"), ("250m", "1Gi"), ("500m", "512Mi"), ("500m", "3Gi"), ("1", "2Gi"), ("2", "4Gi")]
+
+
+def mixed_workload(rng, name):
+    cpu, memory = rng.choice(SHAPES)
+    pod_template = {
+        "metadata": {"labels": {"app": name}},
+        "spec": {"containers": [container(cpu, extra={"memory": memory})]},
+    }
+    return workload(name, rng.randint(1, 6), pod_template)
+
+
+def judged_pods(members, expected):
+    """Every pod and whether it is bound, once kube-scheduler has ruled on them all."""
+    pods = [each for member in members.values() for each in member.items(kinds.PODS)]
+    ruled = [each for each in pods if each["spec"].get("nodeName") or condition(each, "PodScheduled")]
+    return len(ruled) == expected and [
+        (each["metadata"]["labels"]["app"], "nodeName" in each["spec"]) for each in pods
+    ]
+
+
+def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
+    rng = random.Random(int(os.environ.get("BERTH_SEED", "1")))
+    sizes = [(8, "32Gi"), (16, "32Gi"), (16, "64Gi")]
+    stage.fleet(
+        **{
+            name: [node(f"n{n}", cpu, memory=memory) for n, (cpu, memory) in enumerate(sizes * 3)]
+            for name in ("m1", "m2")
+        }
+    )
+    members = {name: stage.member(name) for name in ("m1", "m2")}
+    for member in members.values():
+        stage.sandbox.kube_scheduler(member)
+        stage.sandbox.workload_controllers(member)
+    wanted = {f"w{n}": mixed_workload(rng, f"w{n}") for n in range(150)}
+    made = stage.plane.create_all(wanted.values())
+    scheduler = stage.scheduler("--enable-scheduler-estimator")
+    stage.plane.create_all(binding_of_workload(each, each["spec"]["replicas"]) for each in made)
+
+    def run_in(cluster, name, replicas):
+        members[cluster].create(wanted[name] | {"spec": wanted[name]["spec"] | {"replicas": replicas}})
+
+    # Plays Karmada's execution controller until the scheduler places no more.
+    started, count = set(), 0
+
+    def newly_placed():
+        return {
+            name: placed(each)
+            for name, each in stage.drained(scheduler).items()
+            if placed(each) and name not in started
+        }
+
+    def at_rest():
+        """Kept promises can free room, and that wakes refused bindings a moment later."""
+        wait_for(lambda: newly_placed() or metric(scheduler, "berth_reserved_replicas") == 0)
+        return not newly_placed()
+
+    while not at_rest():
+        fresh = newly_placed()
+        for name, clusters in fresh.items():
+            started.add(name)
+            for cluster, replicas in clusters.items():
+                run_in(cluster, name, replicas)
+                count += replicas
+        pods = wait_for(lambda expected=count: judged_pods(members, expected), timeout=90)
+    pending = sum(not bound for _, bound in pods)
+
+    # What else would have fitted? Try each refused workload in what is left, smallest first.
+    missed = sum(_fits_in_leftovers(members, [each for name, each in wanted.items() if name not in started]))
+    print(f"placed {count} pods, {pending} Pending, {missed} more would fit")
+    assert len(started) < len(wanted)
+    assert pending <= 0.01 * count
+    assert count - pending >= 0.95 * (count - pending + missed)
+
+
+def _fits_in_leftovers(members, refused):
+    free = {}
+    for cluster, member in members.items():
+        free |= {
+            (cluster, each["metadata"]["name"]): parse_all(each["status"]["allocatable"])
+            for each in member.items(kinds.NODES)
+        }
+        for each in member.items(kinds.PODS, fieldSelector="spec.nodeName!="):
+            add(free[cluster, each["spec"]["nodeName"]], _requests(each["spec"]), -1)
+    for each in sorted(refused, key=lambda each: _requests(each["spec"]["template"]["spec"])["cpu"]):
+        requests, waiting = _requests(each["spec"]["template"]["spec"]), each["spec"]["replicas"]
+        if sum(scarcest(room, requests)[0] for room in free.values()) >= waiting:
+            yield waiting
+            for room in free.values():
+                taken = min(waiting, scarcest(room, requests)[0])
+                add(room, requests, -taken)
+                waiting -= taken
+
+
+def _requests(spec):
+    return parse_all(spec["containers"][0]["resources"]["requests"]) | {"pods": 1}

@@ -1,0 +1,62 @@
+"""One scheduler acts at a time, and the next one takes over quickly."""
+
+import signal
+import time
+
+from berth_cli.sandbox.process import wait_for
+from berth_kube import kinds
+from tests.support.objects import binding, cluster, thing
+from tests.support.stage import metric
+
+LEASE = thing(kinds.LEASES.api_version, "Lease", "karmada-scheduler", "karmada-system")
+SHORT_LEASE = (
+    "--leader-elect-lease-duration=3s",
+    "--leader-elect-renew-deadline=2s",
+    "--leader-elect-retry-period=250ms",
+)
+
+
+def leader_and_standby(stage, *flags, **options):
+    stage.plane.create(cluster("a"))
+    leader = stage.scheduler("--leader-elect", *flags, **options)
+    standby = stage.start_scheduler("--leader-elect", *flags).wait_until_ready()
+    assert (metric(leader, "berth_leader"), metric(standby, "berth_leader")) == (1, 0)
+    return leader, standby
+
+
+def test_the_standby_places_within_3s_of_sigterm(stage):
+    leader, standby = leader_and_standby(stage)
+    leader.process.send_signal(signal.SIGTERM)
+    began = time.monotonic()
+    wait_for(lambda: "stopping" in leader.process.output())
+    stage.place(binding("web"))
+    assert time.monotonic() - began < 3
+    assert metric(standby, "berth_leader") == 1
+    assert stage.plane.get(LEASE)["spec"]["leaseTransitions"] == 1
+
+
+def test_the_standby_places_soon_after_the_lease_of_a_killed_leader_ends(stage):
+    leader, _ = leader_and_standby(stage, *SHORT_LEASE)
+    leader.process.stop()
+    began = time.monotonic()
+    stage.place(binding("web"))
+    assert 1 < time.monotonic() - began < 3 + 5
+
+
+def test_a_leader_paused_past_its_lease_writes_nothing_more(stage):
+    proxy = stage.proxy(stage.plane)
+    leader, standby = leader_and_standby(stage, *SHORT_LEASE, kubeconfig=proxy.kubeconfig)
+    leader.process.send_signal(signal.SIGSTOP)
+    stage.plane.create_all(binding(f"w{n}") for n in range(20))
+    stage.decided(binding("w19"))
+    standby.process.stop()
+    stage.plane.patch(LEASE, {"spec": {"holderIdentity": "karmada", "leaseDurationSeconds": 600}})
+    stage.plane.create(binding("tempting"))
+
+    leader.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: "lost the lease" in leader.process.output())
+    time.sleep(1)
+    assert proxy.writes() == []
+    assert stage.plane.get(LEASE)["spec"]["holderIdentity"] == "karmada"
+    stage.plane.patch(LEASE, {"spec": {"holderIdentity": ""}})
+    stage.decided(binding("tempting"))

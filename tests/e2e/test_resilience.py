@@ -1,0 +1,237 @@
+"""Crashes, outages, races and malformed objects."""
+
+import asyncio
+import contextlib
+import json
+import time
+
+import pytest
+from aiohttp import web
+
+from berth_cli.sandbox.api import Rejected
+from berth_cli.sandbox.crds import install_crds
+from berth_cli.sandbox.process import wait_for
+from tests.support.objects import (
+    DUPLICATED,
+    DYNAMIC,
+    binding,
+    cluster,
+    condition,
+    node,
+    ordered,
+    placed,
+    pod,
+    static,
+)
+from tests.support.proxy import failure
+from tests.support.relay import Relay
+from tests.support.stage import is_level, metric
+
+CATCH_UP_SECONDS = 10
+
+
+def test_kill_9_during_a_drain_leaves_nothing_stuck_and_moves_nothing(stage):
+    a, _ = stage.plane.create_all([cluster("a", 1000), cluster("b", 2000)])
+    placements = (
+        DYNAMIC,
+        DUPLICATED | ordered(first=["absent"], second=["a"]),
+        DYNAMIC | ordered(first=["late"], second=["b"]),
+    )
+    stage.plane.create_all(binding(f"w{n}", 3, placements[n % 3]) for n in range(300))
+    proxy = stage.proxy(stage.plane)
+
+    async def stall_statuses(request):
+        if request.path.endswith("/status") and len(proxy.writes()) > 150:
+            await asyncio.Future()
+
+    proxy.before = stall_statuses
+    scheduler = stage.scheduler(kubeconfig=proxy.kubeconfig)
+    wait_for(lambda: len(proxy.writes()) > 170)
+    scheduler.process.stop()
+    before = stage.bindings()
+    assert any(placed(each) and not condition(each) for each in before.values())
+    assert not all(map(placed, before.values()))
+
+    # Deciding afresh would now give other answers.
+    stage.plane.patch_status(a, {"resourceSummary": {"allocatable": {"cpu": "90000"}}})
+    stage.plane.create_all([cluster("absent", 1000), cluster("late", 1000)])
+    for name, each in stage.drained(stage.scheduler()).items():
+        assert condition(each)["status"] == "True"
+        assert is_level(each)
+        if placed(before[name]):
+            assert each["spec"] == before[name]["spec"]
+            assert each["status"].get("schedulerObservingAffinityName") in (None, "second")
+
+
+def test_concurrent_evictions_and_conditions_are_never_overwritten(stage):
+    plane = stage.plane
+    plane.create_all([cluster("a", 9000), cluster("b", 9000)])
+    proxy, raced = stage.proxy(plane), set()
+    applied = {
+        "type": "FullyApplied",
+        "status": "True",
+        "reason": "Done",
+        "message": "",
+        "observedGeneration": 1,
+    }
+    applied["lastTransitionTime"] = "2026-01-01T00:00:00Z"
+    eviction = {"fromCluster": "a", "reason": "TaintUntolerated", "producer": "TaintManager"}
+
+    async def get_there_first(request):
+        if request.method == "PATCH" and request.path not in raced:
+            raced.add(request.path)
+            change = {
+                "spec": {"clusters": [{"name": "b", "replicas": 1}], "gracefulEvictionTasks": [eviction]}
+            }
+            patch = {"status": {"conditions": [applied]}} if request.path.endswith("/status") else change
+            await asyncio.to_thread(plane.call, "PATCH", request.path, patch)
+
+    proxy.before = get_there_first
+    plane.create_all(binding(f"w{n}", 4, placed={"a": 1, "b": 1}) for n in range(200))
+    for each in stage.drained(stage.scheduler(kubeconfig=proxy.kubeconfig)).values():
+        assert placed(each) == {"b": 4}
+        assert condition(each, "FullyApplied") == applied
+        assert condition(each)["status"] == "True"
+        assert is_level(each)
+
+
+class Outage:
+    """Both services against one server, and changes made where they cannot see them."""
+
+    def __init__(self, stage, server, kubeconfig, *estimator_flags):
+        self.stage, self.server = stage, server
+        self.doomed = server.create_all([node("gone", 5), pod("gone", "n0", 2), cluster("gone")])
+        server.create_all([node("n0", 8), cluster("a"), binding("everywhere", None, {})])
+        self.estimator = stage.start_estimator("m1", *estimator_flags, kubeconfig=kubeconfig)
+        self.scheduler = stage.scheduler(kubeconfig=kubeconfig)
+        wait_for(lambda: self.estimator.fits() == 11 and len(placed(server.get(binding("everywhere")))) == 2)
+
+    def change_things(self):
+        for each in self.doomed:
+            self.server.delete(each)
+        self.server.create(binding("new", 2, static(a=1)))
+
+    def assert_caught_up(self):
+        def caught_up():
+            found = [placed(self.server.get(binding(name))) for name in ("new", "everywhere")]
+            return found == [{"a": 2}, {"a": 0}] and self.estimator.fits() == 8
+
+        wait_for(caught_up, "both to catch up", CATCH_UP_SECONDS)
+
+
+@pytest.fixture
+def outage_server(stage):
+    """The control plane, standing in for a member as well."""
+    yield stage.plane
+    for each in (node("n0"), node("gone")):
+        with contextlib.suppress(Rejected):
+            stage.plane.delete(each)
+
+
+@pytest.mark.parametrize("trouble", ["410", "429", "500"])
+def test_both_catch_up_after_errors(stage, outage_server, trouble):
+    proxy = stage.proxy(outage_server)
+    outage = Outage(stage, outage_server, proxy.kubeconfig)
+    last_version = int(outage_server.call("GET", "/api/v1/nodes")["metadata"]["resourceVersion"])
+
+    async def fail(_):
+        return failure(429, **{"Retry-After": "1"}) if trouble == "429" else failure(500)
+
+    async def expire(request):
+        if "watch" in request.query and int(request.query["resourceVersion"]) <= last_version:
+            return web.Response(
+                text=json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}) + "\n"
+            )
+        return None
+
+    proxy.before = fail
+    proxy.cut_watches()
+    wait_for(lambda: "watch interrupted" in outage.scheduler.process.output())
+    outage.change_things()
+    time.sleep(1)
+    proxy.before = expire if trouble == "410" else None
+    outage.assert_caught_up()
+
+
+def test_both_catch_up_after_silence_and_a_cut_off_estimator_says_so(stage, outage_server):
+    relay = stage.enter_context(Relay(outage_server.port))
+    kubeconfig = stage.sandbox.write_kubeconfig({"relayed": f"https://127.0.0.1:{relay.port}"})
+    outage = Outage(stage, outage_server, kubeconfig, "--max-cache-age=7s")
+    relay.go_silent()
+    outage.change_things()
+    wait_for(lambda: outage.estimator.fits() == "UNAVAILABLE")
+    assert "cut off from cluster m1" in outage.estimator.call.details
+    assert outage.estimator.fetch("/readyz") is None
+    wait_for(lambda: "refusing estimates" in outage.estimator.process.output())
+    relay.recover()
+    outage.assert_caught_up()
+
+
+def test_both_catch_up_after_the_api_server_restarts(stage):
+    server = stage.sandbox.api_server("restarting").wait_until_ready()
+    install_crds(server, schemaless=True)
+    relay = stage.enter_context(Relay(server.port))
+    outage = Outage(
+        stage, server, stage.sandbox.write_kubeconfig({"relayed": f"https://127.0.0.1:{relay.port}"})
+    )
+    server.process.stop()
+    relay.target_port = 1
+    server.process.start()
+    wait_for(server.is_ready, timeout=60)
+    outage.change_things()
+    relay.target_port = server.port
+    outage.assert_caught_up()
+
+
+def test_malformed_objects_are_reported_and_the_rest_carry_on(stage):
+    server = stage.sandbox.api_server("lenient").wait_until_ready()
+    install_crds(server, schemaless=True)
+    server.create_all(
+        [cluster("good"), cluster("bad"), binding("copies", 2, DUPLICATED), binding("shares", 4)]
+    )
+    scheduler = stage.scheduler(kubeconfig=server.kubeconfig)
+
+    def becomes(name, clusters):
+        wait_for(lambda: placed(server.get(binding(name))) == clusters)
+
+    becomes("shares", {"good": 2, "bad": 2})
+    becomes("copies", {"good": 2, "bad": 2})
+    server.patch_status(cluster("bad"), {"resourceSummary": {"allocatable": {"cpu": "plenty"}}})
+    wait_for(lambda: "cpu: 'plenty' is not a quantity" in scheduler.process.output())
+    scheduler.process.stop()
+    server.create_all(
+        [binding("typo", "three"), binding("bad-quantity", 1, cpu="1 core"), binding("fine", 1)]
+    )
+    server.patch(binding("shares"), {"spec": {"replicas": 7}})
+
+    scheduler = stage.scheduler(kubeconfig=server.kubeconfig)  # this one has never seen "bad" whole
+    becomes("fine", {"good": 1})
+    becomes("shares", {"good": 5, "bad": 2})
+    assert placed(server.get(binding("copies"))) == {"good": 2, "bad": 2}
+    assert (
+        "'1 core' is not a quantity"
+        in wait_for(lambda: condition(server.get(binding("bad-quantity"))))["message"]
+    )
+    assert "Expected `int`, got `str` - at `$.spec.replicas`" in scheduler.process.output()
+    assert metric(scheduler, "berth_unreadable_objects_total") == 2
+    server.patch(binding("typo"), {"spec": {"replicas": 3}})
+    becomes("typo", {"good": 3})
+
+
+def test_a_malformed_node_or_pod_is_skipped(stage):
+    """The API server would not store these, so they are spoilt on their way from it."""
+    stage.member().create_all(
+        [node("n0", 8), node("spoilt", 77), pod("fine", "n0", 1), pod("spoilt", "n0", 77)]
+    )
+    proxy = stage.proxy(stage.member())
+
+    async def spoil(request):
+        if request.path.endswith(("/nodes", "/pods")) and "watch" not in request.query:
+            listed = await asyncio.to_thread(stage.member().call, "GET", request.path)
+            return web.Response(text=json.dumps(listed).replace('"cpu": "77"', '"cpu": "7x7"'))
+        return None
+
+    proxy.before = spoil
+    estimator = stage.estimator(kubeconfig=proxy.kubeconfig)
+    assert estimator.fits() == 7
+    assert estimator.process.output().count("'7x7' is not a quantity") == 2
