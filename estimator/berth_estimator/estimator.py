@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import time
 from typing import Any
 
 import grpc
@@ -95,6 +96,7 @@ class Estimator:
         reported = ""
         while True:
             self._caches.member.settle()
+            self._caches.changes += self._caches.member.headroom.tick(time.monotonic())
             if (problem := self._caches.why_not_ready()) != reported:
                 reported = problem
                 log.error("refusing estimates", reason=problem) if problem else log.info("answering again")

@@ -94,6 +94,9 @@ class BatchRooms:
                 ):
                     break
                 lost += each * count
+                # As a cluster fills with mixed sizes, its estimator keeps room back, which no bound foresees.
+                if 2 * lost > room.free + room.elastic > 0 and other.total != question.load.total:
+                    break
             else:
                 if not lost or not (room.free or room.elastic):
                     return room

@@ -55,11 +55,11 @@ def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
     started, count = set(), 0
 
     def newly_placed():
-        return {
-            name: placed(each)
-            for name, each in stage.drained(scheduler).items()
-            if placed(each) and name not in started
-        }
+        """In the order in which they were written, as a controller that watches would see them."""
+        found = sorted(
+            stage.drained(scheduler).items(), key=lambda each: int(each[1]["metadata"]["resourceVersion"])
+        )
+        return {name: placed(each) for name, each in found if placed(each) and name not in started}
 
     def at_rest():
         """Kept promises can free room, and that wakes refused bindings a moment later."""

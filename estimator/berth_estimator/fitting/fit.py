@@ -1,5 +1,6 @@
 """How many copies of one pod fit: kube-scheduler's filters, each as a vector operation on the table."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +28,18 @@ class Rule(NamedTuple):
 class Fit:
     """`room` is what each of `nodes` could take, and `count` what they can take together."""
 
-    def __init__(self, shape: Shape, table: NodeTable, occupants: Occupants, nodes: Mask) -> None:
+    def __init__(
+        self,
+        shape: Shape,
+        table: NodeTable,
+        occupants: Occupants,
+        nodes: Mask,
+        kept_back: Mapping[str, Counts] = {},
+    ) -> None:
         self.shape = shape
         self.nodes = nodes
         self.table = table
+        self.is_held_back = bool(kept_back)
         self._occupants = occupants
         self.selected = table.selected(shape)
         self.taints: list[tuple[Taint, Counts]] = table.untolerated(shape.spec.tolerations)
@@ -45,7 +54,7 @@ class Fit:
         if shape.labels is not None:
             self._mind_other_pods(shape.labels)
 
-        self.by_resource = table.room_by_resource(shape.requests)
+        self.by_resource = table.room_by_resource(shape.requests, kept_back)
         self.room = self.by_resource["pods"] * self.eligible
         for room in self.by_resource.values():
             np.minimum(self.room, room, out=self.room)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from berth_estimator.fitting.debts import Debts
 from berth_estimator.fitting.fit import Fit
 from berth_estimator.fitting.labels import Counts, Mask
 from berth_estimator.fitting.nodes import NodeTable, goes_into
@@ -21,6 +22,8 @@ MAX_HELD = 200_000
 class _Hold:
     shape: Shape
     wanted: int
+    #: How many of those have no node.
+    missing: int = 0
     #: Each lot is some distinct rows, the copies on each, and their seats.
     lots: list[tuple[Counts, Counts, list[int]]] = field(default_factory=list)
 
@@ -38,6 +41,8 @@ class Holds:
         self._short_of_real_room: dict[_Hold, None] = {}
         self._drawn_on: set[int] = set()
         self._room_grew = False
+        self._debts = Debts(table, occupants)
+        self._debts_are_stale = False
 
     def put(self, key: Hashable, shape: Shape, wanted: int) -> None:
         self.drop(key)
@@ -48,6 +53,7 @@ class Holds:
     def drop(self, key: Hashable) -> None:
         if hold := self._holds.pop(key, None):
             self._room_grew |= bool(hold.lots)
+            self._debts_are_stale = True
             self._lift(hold)
             self._unseated.pop(hold, None)
 
@@ -55,15 +61,21 @@ class Holds:
         self._room_grew = True
 
     def pod_bound(self, row: int) -> None:
+        self._debts_are_stale = True
         if row in self._on_row:
             self._drawn_on.add(row)
 
     def clear_row(self, row: int) -> None:
+        self._debts.release()
+        self._debts_are_stale = True
         for hold in list(self._on_row.get(row, ())):
             self._lift(hold)
             self._unseated[hold] = None
 
     def settle(self) -> None:
+        if not (self._unseated or self._room_grew or self._debts_are_stale):
+            return
+        self._debts.release()
         if self._drawn_on:
             # A real pod has taken room that was held, so the hold must find it elsewhere.
             rows, self._drawn_on = np.array(list(self._drawn_on)), set()
@@ -79,6 +91,7 @@ class Holds:
         for hold in waiting:
             self._lift(hold)
             self._seat(hold)
+        self._collect_debts()
 
     @contextmanager
     def supposing(self, without: list[Hashable], also: list[tuple[Shape, int]]) -> Iterator[None]:
@@ -89,6 +102,8 @@ class Holds:
         try:
             for hold in lifted:
                 self._lift(hold)
+            if lifted:
+                self._collect_debts()
             for hold in extra:
                 self._seat(hold)
             yield
@@ -100,13 +115,22 @@ class Holds:
                     self._occupy(hold, rows, copies)
                 if short:
                     self._short_of_real_room[hold] = None
+            self._debts_are_stale = bool(lifted)
+
+    def _collect_debts(self) -> None:
+        self._debts.release()
+        self._debts_are_stale = False
+        if self._on_row and self._short_of_real_room:
+            self._debts.collect(
+                (hold.shape, hold.missing) for hold in self._short_of_real_room if hold.missing
+            )
 
     def _seat(self, hold: _Hold) -> None:
-        missing = hold.wanted - self._seat_on(hold, self._table.real, hold.wanted)
-        if missing:
+        hold.missing = hold.wanted - self._seat_on(hold, self._table.real, hold.wanted)
+        if hold.missing:
             self._short_of_real_room[hold] = None
             if self._table.elastic.any():
-                self._seat_on(hold, self._table.real | self._table.elastic, missing)
+                hold.missing -= self._seat_on(hold, self._table.real | self._table.elastic, hold.missing)
 
     def _seat_on(self, hold: _Hold, nodes: Mask, wanted: int) -> int:
         fit = Fit(hold.shape, self._table, self._occupants, nodes)
@@ -131,7 +155,7 @@ class Holds:
         return min(fit.count, wanted)
 
     def _occupy(self, hold: _Hold, rows: Counts, copies: Counts) -> None:
-        self._table.take(rows, hold.shape.requests, copies)
+        self._table.hold(rows, hold.shape.requests, copies)
         hold.lots.append(
             (rows, copies, self._occupants.seat_all(profile_of(hold.shape), np.repeat(rows, copies)))
         )
@@ -141,7 +165,7 @@ class Holds:
     def _lift(self, hold: _Hold) -> None:
         self._short_of_real_room.pop(hold, None)
         for rows, copies, seats in hold.lots:
-            self._table.take(rows, hold.shape.requests, -copies)
+            self._table.hold(rows, hold.shape.requests, -copies)
             self._occupants.vacate(profile_of(hold.shape), seats)
             for row in rows.tolist():
                 if others := self._on_row.get(row):

@@ -8,6 +8,7 @@ import numpy as np
 
 from berth_estimator.fitting import reasons
 from berth_estimator.fitting.fit import Fit
+from berth_estimator.fitting.headroom import Headroom
 from berth_estimator.fitting.holds import Holds
 from berth_estimator.fitting.labels import Mask
 from berth_estimator.fitting.nodes import NodeTable
@@ -73,7 +74,8 @@ class Member:
         self.quotas = Quotas()
         self._occupants = Occupants()
         self._holds = Holds(self.table, self._occupants)
-        self.promises = Promises(self._holds, self.quotas, self.owners)
+        self.headroom = Headroom(self.table)
+        self.promises = Promises(self._holds, self.quotas, self.owners, self.headroom)
         #: Pods by `spec.nodeName`. A pod has a seat while its node is known.
         self._pods_on: dict[str, dict[str, PodRecord]] = {}
         self._seats: dict[str, int] = {}
@@ -165,7 +167,10 @@ class Member:
         self._pools = pools
 
     def _count(self, shapes: Shapes, nodes: Mask) -> tuple[int, Fit, Limit | None]:
-        fits = [(Fit(shape, self.table, self._occupants, nodes), replicas) for shape, replicas in shapes]
+        fits = [
+            (Fit(shape, self.table, self._occupants, nodes, self.headroom.kept_from(shape)), replicas)
+            for shape, replicas in shapes
+        ]
         scarcest, replicas = min(fits, key=lambda each: each[0].count // each[1])
         alone = scarcest.count // replicas
         together = sets_that_fit(self.table, fits, alone) if alone and len(fits) > 1 else alone

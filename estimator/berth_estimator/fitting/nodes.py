@@ -1,5 +1,6 @@
 """The node table: a row for each node, and a column of free room for each resource."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -37,13 +38,16 @@ class NodeTable:
         self.labels = LabelTable()
         #: Negative where a node is overdrawn.
         self.free: dict[str, Counts] = {}
+        #: What has been taken from `free` for pods that are not bound yet.
+        self.held: dict[str, Counts] = {}
         self.real: Mask = np.zeros(0, np.bool_)
         self.elastic: Mask = np.zeros(0, np.bool_)
         self.cordoned: Mask = np.zeros(0, np.bool_)
         self._offering: dict[str, Mask] = {}
         self._tainted: dict[Taint, set[int]] = {}
         self._taint_rows: dict[Taint, Counts] = {}
-        self._inverse_size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
+        #: Allocatable CPU and memory, but at least 1.
+        self.size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
         self._zeros: Counts = np.zeros(0, np.int64)
 
     def add(self, name: str, node: NodeRecord) -> int:
@@ -56,8 +60,8 @@ class NodeTable:
         for resource, amount in node.allocatable.items():
             self._column(resource)[row] = min(amount, MAX_COUNT if resource == "pods" else CEILING)
             self._offering[resource][row] = amount > 0
-        for resource, column in self._inverse_size.items():
-            column[row] = 1 / max(1, min(node.allocatable.get(resource, 0), CEILING))
+        for resource, column in self.size.items():
+            column[row] = max(1, min(node.allocatable.get(resource, 0), CEILING))
         for taint in node.taints:
             self._tainted.setdefault(taint, set()).add(row)
             self._taint_rows.pop(taint, None)
@@ -75,10 +79,16 @@ class NodeTable:
         for column in (*self.free.values(), *self._offering.values()):
             column[row] = 0
 
-    def take(self, rows: int | Counts, requests: Resources, times: int | Counts) -> None:
-        """Negative `times` gives the room back. `rows` must not repeat."""
+    def take(self, row: int, requests: Resources, times: int) -> None:
+        """Negative `times` gives the room back."""
         for resource, amount in requests.items():
-            self._column(resource)[rows] -= min(amount, CEILING) * times
+            self._column(resource)[row] -= min(amount, CEILING) * times
+
+    def hold(self, rows: Counts, requests: Resources, times: Counts) -> None:
+        for resource, amount in requests.items():
+            amounts = min(amount, CEILING) * times
+            self._column(resource)[rows] -= amounts
+            self.held[resource][rows] += amounts
 
     def selected(self, shape: Shape) -> Mask:
         selected = self.labels.select(shape.node_selector)
@@ -102,12 +112,13 @@ class NodeTable:
     def offering(self, resource: str) -> Mask:
         return self._offering.get(resource, self._zeros > 0)
 
-    def room_by_resource(self, requests: Resources) -> dict[str, Counts]:
+    def room_by_resource(self, requests: Resources, kept_back: Mapping[str, Counts]) -> dict[str, Counts]:
         """How many copies each node could take, if that resource were the only one."""
         room = {}
         for resource, amount in requests.items():
             if is_counted(resource):
                 column = self.free.get(resource, self._zeros)
+                column = column - kept_back[resource] if resource in kept_back else column
                 room[resource] = column if amount == 1 else column // amount
         return room
 
@@ -122,24 +133,23 @@ class NodeTable:
 
     def emptiness(self) -> np.ndarray:
         """The shares of each node's CPU and memory that are free, summed as kube-scheduler scores them."""
-        inverse = self._inverse_size
-        return self._column("cpu") * inverse["cpu"] + self._column("memory") * inverse["memory"]
+        return self._column("cpu") / self.size["cpu"] + self._column("memory") / self.size["memory"]
 
     def share(self, rows: Counts, requests: Resources) -> np.ndarray:
         """What one copy takes off `emptiness`. kube-scheduler assumes small requests where there are none."""
         cpu, memory = float(requests.get("cpu", 100)), float(requests.get("memory", 200 << 20))
-        return cpu * self._inverse_size["cpu"].take(rows) + memory * self._inverse_size["memory"].take(rows)
+        return cpu / self.size["cpu"].take(rows) + memory / self.size["memory"].take(rows)
 
     def _column(self, resource: str) -> Counts:
         if resource not in self.free:
             self.free[resource], self._offering[resource] = self._zeros.copy(), self._zeros > 0
+            self.held[resource] = self._zeros.copy()
         return self.free[resource]
 
     def _grow(self, size: int) -> None:
         self.real, self.elastic = widened(self.real, size), widened(self.elastic, size)
         self.cordoned, self._zeros = widened(self.cordoned, size), widened(self._zeros, size)
         self.free = {resource: widened(column, size) for resource, column in self.free.items()}
+        self.held = {resource: widened(column, size) for resource, column in self.held.items()}
         self._offering = {resource: widened(column, size) for resource, column in self._offering.items()}
-        self._inverse_size = {
-            resource: widened(column, size) for resource, column in self._inverse_size.items()
-        }
+        self.size = {resource: np.maximum(widened(column, size), 1) for resource, column in self.size.items()}

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from berth_estimator.fitting.headroom import Headroom
 from berth_estimator.fitting.holds import Holds
 from berth_estimator.fitting.owners import Owners
 from berth_estimator.fitting.quota import Quotas
@@ -28,17 +29,20 @@ class _Promise:
 
 
 class Promises:
-    def __init__(self, holds: Holds, quotas: Quotas, owners: Owners) -> None:
+    def __init__(self, holds: Holds, quotas: Quotas, owners: Owners, headroom: Headroom) -> None:
         #: By maker, the workloads whose pods have all been seen. Makers take their own out.
         self.kept: dict[Hashable, set[str]] = {}
         self._holds = holds
         self._quotas = quotas
         self._owners = owners
+        self._headroom = headroom
         self._promises: dict[str, _Promise] = {}
 
     def make(self, maker: Hashable, workload: str, shapes: Shapes, count: int) -> None:
         self.withdraw(workload)
         self.kept.get(maker, set()).discard(workload)
+        for shape, _ in shapes:
+            self._headroom.promised(shape)
         self._hold(workload, _Promise(maker, shapes, count, self._owners.count_pods(workload)))
 
     def withdraw(self, workload: str) -> None:
@@ -46,6 +50,7 @@ class Promises:
             for part, (shape, pods) in enumerate(promise.missing()):
                 self._holds.drop((workload, part))
                 self._quotas.charge(shape, -pods)
+                self._headroom.count(-pods)
 
     def withdraw_all(self, maker: Hashable) -> None:
         for workload in [workload for workload, promise in self._promises.items() if promise.maker == maker]:
@@ -95,4 +100,5 @@ class Promises:
         self._promises[workload] = promise
         for part, (shape, pods) in enumerate(missing):
             self._holds.put((workload, part), shape, pods)
+            self._headroom.count(pods)
             self._quotas.charge(shape, pods)

@@ -35,6 +35,11 @@ def losses(fit: Fit) -> list[Loss]:
 
 def limit(fit: Fit) -> Limit:
     """The one thing that most needs to change for more to fit."""
+    found = _tightest(fit)
+    return found._replace(cause=f"{found.cause}, until promised pods land") if fit.is_held_back else found
+
+
+def _tightest(fit: Fit) -> Limit:
     if not fit.room.any():
         found = losses(fit)
         if not found:

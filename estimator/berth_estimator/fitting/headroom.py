@@ -1,0 +1,70 @@
+"""Room kept back on every node while a burst of pods of mixed sizes is on its way.
+
+Such pods arrive in any order, and small ones that come early spread over the nodes and strand
+the large. So the last of each node is not offered until they have landed.
+"""
+
+import numpy as np
+
+from berth_estimator.fitting.labels import Counts
+from berth_estimator.fitting.nodes import NodeTable
+from berth_kube.shape import Shape
+
+#: Fewer promised pods than this land much as foreseen.
+BURST = 4
+#: The most of a node that is kept back. A pod larger than this is not held back at all.
+SHARE = 1 / 8
+#: Pods that cannot be traced to their promise are never seen to land, so this long after the last is enough.
+SECONDS = 15.0
+
+_RESOURCES = ("cpu", "memory")
+
+
+class Headroom:
+    """Does nothing until it is told the time."""
+
+    def __init__(self, table: NodeTable) -> None:
+        self._table = table
+        self._now: float | None = None
+        self._until = 0.0
+        self._on_their_way = 0
+        # Since there were last none on their way: the largest requests, and up to two distinct sizes.
+        self._largest = dict.fromkeys(_RESOURCES, 0)
+        self._sizes: set[tuple[int, ...]] = set()
+
+    def tick(self, now: float) -> bool:
+        """Whether room has just come back."""
+        lapsed = self._now is not None and self._now < self._until <= now and self._on_their_way >= BURST
+        self._now = now
+        return lapsed
+
+    def promised(self, shape: Shape) -> None:
+        if self._now is None:
+            return
+        if not self._on_their_way or self._until <= self._now:
+            self._largest, self._sizes = dict.fromkeys(_RESOURCES, 0), set()
+        self._until = self._now + SECONDS
+        for resource, amount in zip(_RESOURCES, _size(shape), strict=True):
+            self._largest[resource] = max(self._largest[resource], amount)
+        if len(self._sizes) < 2:
+            self._sizes.add(_size(shape))
+
+    def count(self, pods: int) -> None:
+        self._on_their_way += pods
+
+    def kept_from(self, shape: Shape) -> dict[str, Counts]:
+        """Equal pods, or pods for one node, pack alike in any order."""
+        in_burst = self._now is not None and self._now < self._until and self._on_their_way >= BURST
+        if not in_burst or self._sizes == {_size(shape)} or len(self._table.row_of) < 2:
+            return {}
+        kept = {}
+        for resource in self._largest.keys() & shape.requests.keys():
+            own, most = float(shape.requests[resource]), self._table.size[resource] * SHARE
+            kept[resource] = (np.minimum(most, max(own, self._largest[resource])) * (own <= most)).astype(
+                np.int64
+            )
+        return kept
+
+
+def _size(shape: Shape) -> tuple[int, ...]:
+    return tuple([shape.requests.get(resource, 0) for resource in _RESOURCES])
