@@ -32,11 +32,16 @@ class Plan(Report):
 
 
 def plan(subjects: Sequence[Subject], simulation: Simulation) -> Plan:
+    """As if applied together: one that has to wait for the others' pods to land is decided last."""
     steps = []
     for number, subject in enumerate(subjects, 1):
         progress(f"Planning {number:,} of {len(subjects):,}: {describe(subject.workload)}")
-        steps.append(_step(subject, simulation))
-    return Plan(all(step.fits for step in steps), steps)
+        steps.append(_step(subject, simulation, in_burst=True))
+    finished = [
+        step or _step(subject, simulation, in_burst=False)
+        for step, subject in zip(steps, subjects, strict=True)
+    ]
+    return Plan(all(step and step.fits for step in finished), list(filter(None, finished)))
 
 
 def show(found: Plan) -> None:
@@ -60,14 +65,18 @@ def show(found: Plan) -> None:
     say(f"{counted(len(found.workloads), 'workload')}, {changed} changing, ", verdict)
 
 
-def _step(subject: Subject, simulation: Simulation) -> Step:
+def _step(subject: Subject, simulation: Simulation, *, in_burst: bool) -> Step | None:
     request, now, names = subject.request, subject.placed, (subject.workload.namespace, subject.name)
     if request is None:
         return Step(*names, False, "NoPolicy", now, now, advice=advice.NO_POLICY)
     binding = request.binding
     if binding.suspended:
         return Step(*names, True, "Suspended", now, now, binding.policy or None)
-    decision = simulation.decide(request)
+    decision = simulation.decide(request, in_burst=in_burst)
+    if in_burst and decision.reason is not Reason.SUCCESS:
+        decision = simulation.decide(request)
+        if decision.reason is Reason.SUCCESS:
+            return None
     pending = advice.beyond_room(request, decision, simulation)
     fits = decision.reason is Reason.SUCCESS and not pending
     planned = {each.name: each.replicas for each in binding.targets if each.name in simulation.world.clusters}

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from berth_cli.inputs.snapshot import Snapshot
+from berth_estimator.fitting import headroom
 from berth_estimator.fitting.member import Question
 from berth_estimator.fitting.reasons import Limit, Loss
 from berth_kube.capacity import Room
@@ -38,6 +39,7 @@ class Simulation:
         #: The clusters whose room has been taken from their status summary.
         self.summarised: set[str] = set()
         self._snapshot = snapshot
+        self._in_burst = False
         self._ledger = Ledger()
         self._ledger.listener = self._promise_changed
         for name, member in snapshot.members.items():
@@ -46,9 +48,16 @@ class Simulation:
             self.world.peers.record(binding.key, groups_of(binding), binding.placed)
             with suppress(ValueError):  # deciding will report it
                 self._ledger.rebuild(binding, partial(self._load, binding), time.time())
+        for member in snapshot.members.values():
+            member.headroom.tick(headroom.SECONDS)  # whatever burst made those promises is taken to be over
 
-    def decide(self, request: Request) -> Decision:
-        return decide(request, self.world, self)
+    def decide(self, request: Request, *, in_burst: bool = False) -> Decision:
+        """`in_burst` is with the room that estimators keep back until earlier pods have landed."""
+        self._in_burst = in_burst
+        try:
+            return decide(request, self.world, self)
+        finally:
+            self._in_burst = False
 
     def reserve(self, binding: Binding, decision: Decision) -> None:
         if decision.targets is not None:
@@ -73,6 +82,7 @@ class Simulation:
             )
             return Measure(room, SUMMARY, Limit(room.limit.removesuffix(f", by {SUMMARY}"), remedy))
         load, workload, placed = question_for(binding, self._load(binding), cluster.name)
+        member.headroom.enabled = self._in_burst
         estimate = member.estimate(Question(load.demand, load.shapes, workload, placed))
         estimate = estimate._replace(override=estimate.limit())
         return Measure(

@@ -20,6 +20,7 @@ class Refused(Exception):
 class Caches:
     def __init__(self, client: Client, cluster: str, max_age: float, *, quotas: bool) -> None:
         self.member = Member()
+        self.member.headroom.enabled = True
         #: Rise with every change, and with those to nodes, so that a watcher can tell if it need look again.
         self.changes = self.node_changes = 0
         self.informers: dict[str, Informer[Any]] = {}

@@ -1,5 +1,6 @@
 """Messages for serving, and a parser that raises ValueError for anything malformed."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from google.protobuf.message import DecodeError, Message
@@ -31,9 +32,7 @@ def _refuse_wrong_wire_types(message: Message) -> None:
         if field := message.DESCRIPTOR.fields_by_number.get(unknown.field_number):
             raise ValueError(f"{field.name} has the wrong wire type")
     for field, value in message.ListFields():
-        if field.message_type:
-            for each in (
-                (value,) if isinstance(value, Message) else getattr(value, "values", value.__iter__)()
-            ):
-                if isinstance(each, Message):
-                    _refuse_wrong_wire_types(each)
+        parts = value.values() if isinstance(value, Mapping) else value if field.is_repeated else [value]
+        for each in parts:
+            if isinstance(each, Message):
+                _refuse_wrong_wire_types(each)

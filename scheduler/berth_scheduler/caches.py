@@ -23,7 +23,7 @@ from berth_scheduler.api.policy import (
     unreadable_policy,
 )
 from berth_scheduler.api.workload import WORKLOAD_KINDS, Workload, workload_of
-from berth_scheduler.estimators.discovery import Discovery, ServiceObject, service_of
+from berth_scheduler.estimators.discovery import Discovery, Service, ServiceObject, service_of
 
 
 class Caches:
@@ -43,14 +43,18 @@ class Caches:
             (kind.api_version, kind.kind): Informer(client, kind, model, workload_of, optional=True)
             for kind, model in (WORKLOAD_KINDS if templates else {}).items()
         }
-        self.services = discovery and Informer(
-            client,
-            kinds.SERVICES,
-            ServiceObject,
-            service_of,
-            namespace=discovery.namespace,
-            label_selector=discovery.selector,
-            optional=True,
+        self.services: Informer[Service] | None = (
+            Informer(
+                client,
+                kinds.SERVICES,
+                ServiceObject,
+                service_of,
+                namespace=discovery.namespace,
+                label_selector=discovery.selector,
+                optional=True,
+            )
+            if discovery
+            else None
         )
 
     @property

@@ -79,10 +79,11 @@ class Scheduler:
         while max(caches.clusters.age, *(each.age for each in caches.bindings)) > FRESH_SECONDS:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         all_links = links.by_cluster if links else {}
-        bucket = TokenBucket(flags.rate_limiter_qps, flags.rate_limiter_bucket_size)
-        limiter = RetryLimiter(flags.rate_limiter_base_delay, flags.rate_limiter_max_delay, bucket)
         self._state = state = State(
-            self._settings, caches, all_links if flags.enable_scheduler_estimator else {}, limiter
+            self._settings,
+            caches,
+            all_links if flags.enable_scheduler_estimator else {},
+            retry_limiter(flags),
         )
         reactions = Reactions(state)
         timing = DeschedulerTiming(flags.descheduling_interval, flags.unschedulable_threshold)
@@ -125,6 +126,11 @@ async def _expire_promises(state: State) -> None:
     while True:
         await asyncio.sleep(1)
         state.ledger.expire(time.time())
+
+
+def retry_limiter(flags: argparse.Namespace) -> RetryLimiter:
+    bucket = TokenBucket(flags.rate_limiter_qps, flags.rate_limiter_bucket_size)
+    return RetryLimiter(flags.rate_limiter_base_delay, flags.rate_limiter_max_delay, bucket)
 
 
 def _settings(flags: argparse.Namespace) -> Settings:

@@ -6,47 +6,17 @@ import socket
 import ssl
 import sys
 
-import grpc
 import pytest
 import trustme
 
 from berth_cli.sandbox.process import free_port, wait_for
 from berth_kube.client import Client
 from berth_kube.credentials import Kubeconfig
-from tests.support import wire
 from tests.support.background import Background
-from tests.support.objects import binding, cluster, node, template
+from tests.support.objects import binding, cluster, node
+from tests.support.pki import Pki
 from tests.support.proxy import failure
 from tests.support.stage import metric
-
-
-class Pki:
-    def __init__(self, folder):
-        self.folder = folder
-        self.rotate()
-
-    def rotate(self):
-        self.ca = trustme.CA()
-        self.ca.cert_pem.write_to_path(self.folder / "ca.crt")
-        for side in ("server", "client"):
-            issued = self.ca.issue_cert("127.0.0.1")
-            issued.cert_chain_pems[0].write_to_path(self.folder / f"{side}.crt")
-            issued.private_key_pem.write_to_path(self.folder / f"{side}.key")
-
-    def estimator_flags(self):
-        names = {"auth-cert": "server.crt", "auth-key": "server.key", "client-ca": "ca.crt"}
-        return [f"--grpc-{flag}-file={self.folder / file}" for flag, file in names.items()]
-
-    def scheduler_flags(self, *wanted):
-        names = {"ca": "ca.crt", "cert": "client.crt", "key": "client.key"}
-        return [f"--scheduler-estimator-{flag}-file={self.folder / names[flag]}" for flag in wanted or names]
-
-    def call(self, port, issuer):
-        issued = issuer and issuer.issue_cert("client")
-        pair = (issued.private_key_pem.bytes(), issued.cert_chain_pems[0].bytes()) if issued else ()
-        caller = wire.Caller(port, grpc.ssl_channel_credentials(self.ca.cert_pem.bytes(), *pair))
-        with caller.channel:
-            return caller(wire.replicas_request("m1", template()["spec"]))
 
 
 def test_mutual_tls_refuses_strangers_and_rotates_without_a_restart(stage, tmp_path):

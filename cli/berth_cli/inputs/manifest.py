@@ -49,7 +49,7 @@ class Manifest(NamedTuple):
             return shrink(found)
         except BadQuantity as error:
             path = next(_paths_to(error.quantity, self.content(), "$"), "$")
-            raise self.mistake(f"{error} - at `{path}`") from None
+            raise self.mistake(f"{str(error).partition(': ')[2]} - at `{path}`") from None
         except ValueError as error:
             raise self.mistake(str(error)) from None
 

@@ -25,6 +25,7 @@ class Server(Api):
     def __init__(self, sandbox: "Sandbox", name: str, flags: Sequence[str]) -> None:
         self.name = name
         self.port = free_port()
+        self.etcd_prefix = f"/{name}-{self.port}"
         super().__init__(f"https://127.0.0.1:{self.port}", sandbox.token, sandbox.ca_file)
         self.kubeconfig = sandbox.write_kubeconfig({name: self.url})
         identity = sandbox.folder / "server.pem"
@@ -32,7 +33,7 @@ class Server(Api):
             name,
             binary("kube-apiserver"),
             f"--etcd-servers={sandbox.etcd_url}",
-            f"--etcd-prefix=/{name}-{self.port}",
+            f"--etcd-prefix={self.etcd_prefix}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={self.port}",

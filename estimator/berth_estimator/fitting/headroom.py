@@ -21,12 +21,10 @@ _RESOURCES = ("cpu", "memory")
 
 
 class Headroom:
-    """Does nothing until it is told the time."""
-
     def __init__(self, table: NodeTable) -> None:
         self._table = table
-        self._now: float | None = None
-        self._until = 0.0
+        self.enabled = False
+        self._now = self._until = 0.0
         self._on_their_way = 0
         # Since there were last none on their way: the largest requests, and up to two distinct sizes.
         self._largest = dict.fromkeys(_RESOURCES, 0)
@@ -34,13 +32,11 @@ class Headroom:
 
     def tick(self, now: float) -> bool:
         """Whether room has just come back."""
-        lapsed = self._now is not None and self._now < self._until <= now and self._on_their_way >= BURST
+        lapsed = self._now < self._until <= now and self._on_their_way >= BURST
         self._now = now
         return lapsed
 
     def promised(self, shape: Shape) -> None:
-        if self._now is None:
-            return
         if not self._on_their_way or self._until <= self._now:
             self._largest, self._sizes = dict.fromkeys(_RESOURCES, 0), set()
         self._until = self._now + SECONDS
@@ -54,7 +50,7 @@ class Headroom:
 
     def kept_from(self, shape: Shape) -> dict[str, Counts]:
         """Equal pods, or pods for one node, pack alike in any order."""
-        in_burst = self._now is not None and self._now < self._until and self._on_their_way >= BURST
+        in_burst = self.enabled and self._now < self._until and self._on_their_way >= BURST
         if not in_burst or self._sizes == {_size(shape)} or len(self._table.row_of) < 2:
             return {}
         kept = {}

@@ -1,0 +1,45 @@
+"""`make bench`: runs the named benchmarks, or all, and prints a row for each figure."""
+
+import argparse
+import os
+import random
+from pathlib import Path
+
+from bench import commands, drains, estimates, scale
+from bench.rig import Rig, isolate_network
+from berth_cli.sandbox.assets import binary
+
+BENCHMARKS = {
+    "estimate": estimates.side_by_side,
+    "drain": drains.with_estimators,
+    "drain-far": drains.with_round_trips,
+    "drain-summaries": drains.without_estimators,
+    "lone": drains.lone_binding,
+    "features": estimates.each_feature,
+    "clusters": scale.many_clusters,
+    "restart": scale.restart,
+    "waiting": scale.waiting,
+    "commands": commands.on_dumps,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--karmada", type=Path, help="A folder with karmada-scheduler and its estimator.")
+    parser.add_argument("--scale", type=float, default=1, help="Multiplies the size of every input.")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="Default: a new one.")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark {unknown.pop()}")
+    if options.karmada:
+        binary("etcd"), binary("kube-apiserver")  # while there is still a network
+        isolate_network()
+    print(f"{os.cpu_count()} cores, seed {options.seed}, scale {options.scale:g}\n")
+    print("| Work | Berth | Karmada | Ratio |\n|---|---|---|---|", flush=True)
+    for name in options.names or BENCHMARKS:
+        with Rig(options.karmada, options.scale, options.seed) as rig:
+            BENCHMARKS[name](rig)
+
+
+main()

@@ -1,0 +1,187 @@
+"""The scheduler: from bindings on the API server to placements on the API server."""
+
+import ssl
+import threading
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from statistics import median
+
+import uvloop
+
+from bench import floors, inputs
+from bench.estimates import first_answer
+from bench.figures import cpu_seconds, row
+from bench.rig import BERTH, Rig
+from berth_cli.sandbox.api import Json
+from berth_cli.sandbox.process import wait_for
+from berth_cli.sandbox.servers import Program, Server
+from berth_kube import kinds
+from berth_scheduler.api.binding import RESOURCE_BINDINGS
+from tests.support.objects import binding_of_workload, cluster, condition, placed, thing, workload
+from tests.support.relay import Relay
+from tests.support.stage import clear
+
+ESTIMATORS = "--enable-scheduler-estimator"
+
+
+class Fleet:
+    """A control plane with Deployments to place. Its estimators, if any, all watch one member."""
+
+    def __init__(
+        self, rig: Rig, clusters: int, deployments: int, nodes: int = 0, round_trip: float = 0
+    ) -> None:
+        self.rig, self.plane, self._round_trip = rig, rig.control_plane(), round_trip
+        self.names = [f"c{number}" for number in range(clusters)]
+        self.plane.create_all(cluster(name, rig.rng.randrange(50_000, 100_000)) for name in self.names)
+        self.member = rig.api_server("member").wait_until_ready() if nodes else None
+        if self.member:
+            rig.fill(self.member, [*inputs.nodes(rig.rng, nodes), *inputs.pods(rig.rng, nodes * 10, nodes)])
+        specs = inputs.pod_specs(rig.rng, deployments)
+        made = self.plane.create_all(
+            workload(
+                f"w{n}", rig.rng.randint(1, 10), {"metadata": {"labels": {"app": f"w{n}"}}, "spec": spec}
+            )
+            for n, spec in enumerate(specs)
+        )
+        self.bindings = [
+            binding_of_workload(
+                each, each["spec"]["replicas"], replicaRequirements=inputs.requirements_of(spec)
+            )
+            for each, spec in zip(made, specs, strict=True)
+        ]
+        self.kubeconfig = rig.write_kubeconfig(
+            {"plane": f"https://127.0.0.1:{self._port_for(self.plane.port)}"}
+        )
+
+    @contextmanager
+    def estimators(self, side: str) -> Iterator[list[Program]]:
+        clear(self.plane, [kinds.SERVICES, RESOURCE_BINDINGS, kinds.EVENTS])
+        started = {
+            name: self.rig.start_estimator(side, self.member, name) for name in self.names if self.member
+        }
+        for name, (program, port) in started.items():
+            first_answer(program.process, port, name).channel.close()
+            spec = {"type": "ExternalName", "externalName": "127.0.0.1"}
+            spec["ports"] = [{"port": 10352, "targetPort": self._port_for(port)}]
+            self.plane.create(
+                thing("v1", "Service", f"karmada-scheduler-estimator-{name}", "karmada-system", spec=spec)
+            )
+        yield [program for program, _ in started.values()]
+        for program, _ in started.values():
+            program.process.stop()
+
+    def scheduler(self, side: str) -> Program:
+        return self.rig.start_scheduler(side, self.kubeconfig, *([ESTIMATORS] if self.member else []))
+
+    def checked(self) -> list[Json]:
+        found = self.plane.items(RESOURCE_BINDINGS)
+        for each in found:
+            assert condition(each)["status"] == "True"
+            assert sum(placed(each).values()) == each["spec"]["replicas"]
+        return found
+
+    def _port_for(self, port: int) -> int:
+        return self.rig.enter_context(Relay(port, self._round_trip)).port if self._round_trip else port
+
+
+class Watch:
+    """Notes when the first binding is written, and when each becomes Scheduled."""
+
+    def __init__(self, rig: Rig, plane: Server) -> None:
+        self.first_write, self.scheduled = 0.0, dict[bytes, float]()
+        self.news = threading.Event()
+        version = plane.call("GET", RESOURCE_BINDINGS.path(), limit=1)["metadata"]["resourceVersion"]
+        url = f"{plane.url}{RESOURCE_BINDINGS.path()}?watch=true&resourceVersion={version}"
+        request = urllib.request.Request(url, headers={"Authorization": f"Bearer {rig.token}"})
+        trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=rig.ca_file))
+        stream = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust).open(request)
+        threading.Thread(target=self._read, args=(stream,), daemon=True).start()
+
+    def until(self, count: int) -> float:
+        while len(self.scheduled) < count:
+            assert self.news.wait(120), f"only {len(self.scheduled)} of {count} were scheduled"
+            self.news.clear()
+        return max(self.scheduled.values())
+
+    def _read(self, stream) -> None:
+        try:
+            for line in stream:
+                self.first_write = self.first_write or time.monotonic()
+                if b'"reason":"Success"' in line:
+                    self.scheduled.setdefault(line.rpartition(b'"uid":')[2][:40], time.monotonic())
+                    self.news.set()
+        except Exception:  # the server is gone
+            return
+
+
+def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
+    rig, count = fleet.rig, len(fleet.bindings)
+    rate, whole, events, cpu = {}, {}, {}, {}
+    for side in rig.sides:
+        with fleet.estimators(side) as estimators:
+            fleet.plane.create_all(fleet.bindings)
+            time.sleep(2)
+            watch, idle, began = Watch(rig, fleet.plane), sum(map(cpu_seconds, estimators)), time.monotonic()
+            scheduler = fleet.scheduler(side)
+            done = watch.until(count)
+            rate[side], whole[side] = count / (done - watch.first_write), done - began
+            cpu[side] = (sum(map(cpu_seconds, [scheduler, *estimators])) - idle) * 1000 / count
+            if side == BERTH:  # Karmada drops events when it is busy, so there is no last one to wait for
+                wait_for(lambda: rig.count_stored(fleet.plane, "events") >= 2 * count, "the events", 300)
+                events[side] = time.monotonic() - done
+            scheduler.process.stop()
+            assert (
+                "Traceback" not in scheduler.process.output() and "is down" not in scheduler.process.output()
+            )
+            results = fleet.checked()
+    row(work, rate, "a second", more_is_better=True)
+    row("The same: from starting the scheduler to the last placement", whole, "s")
+    row("The same: CPU of scheduler and estimators for each binding", cpu, "ms")
+    row("The same: from the last placement to the last event", events, "s")
+    if with_limit:
+        clear(fleet.plane, [RESOURCE_BINDINGS])
+        fleet.plane.create_all(fleet.bindings)
+        Watch(rig, fleet.plane), Watch(rig, fleet.plane)  # as the scheduler's and ours did
+        row(
+            "Limit: two bare patches a binding",
+            count / uvloop.run(floors.patch_twice(fleet.kubeconfig, results)),
+            "a second",
+        )
+
+
+def with_estimators(rig: Rig) -> None:
+    count, nodes = rig.scaled(1000), rig.scaled(2000)
+    drain(Fleet(rig, 10, count, nodes), f"Drain {count:,}, 10 estimators of {nodes:,} nodes", with_limit=True)
+
+
+def with_round_trips(rig: Rig) -> None:
+    count, nodes = rig.scaled(1000), rig.scaled(500)
+    drain(
+        Fleet(rig, 10, count, nodes, 0.02),
+        f"Drain {count:,}, 10 estimators of {nodes:,} nodes, 20 ms round trips",
+    )
+
+
+def without_estimators(rig: Rig) -> None:
+    count = rig.scaled(1000)
+    drain(Fleet(rig, 100, count), f"Drain {count:,} over 100 clusters, no estimators", with_limit=True)
+
+
+def lone_binding(rig: Rig) -> None:
+    for clusters, nodes in (3, rig.scaled(500)), (3, 0):
+        fleet, medians = Fleet(rig, clusters, 60, nodes), {}
+        for side in rig.sides:
+            with fleet.estimators(side):
+                watch, scheduler, times = Watch(rig, fleet.plane), fleet.scheduler(side), []
+                for number, each in enumerate(fleet.bindings, 1):
+                    began = time.monotonic()
+                    fleet.plane.create(each)
+                    times.append((watch.until(number) - began) * 1000)
+                    time.sleep(0.2)
+                medians[side] = median(times[10:])
+                scheduler.process.stop()
+                fleet.checked()
+        source = f"{clusters} estimators of {nodes:,} nodes" if nodes else "no estimators"
+        row(f"A lone binding, creation to Scheduled, {source}: median", medians, "ms")

@@ -1,0 +1,209 @@
+"""The estimator, over gRPC, on a cluster of the largest size that Kubernetes supports."""
+
+import itertools
+import json
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from statistics import median
+
+from bench import inputs
+from bench.figures import cpu_seconds, peak_megabytes, percentile, row, timed
+from bench.rig import BERTH, Rig
+from berth_cli.sandbox.api import Json
+from berth_cli.sandbox.process import Process, free_port, wait_for
+from berth_cli.sandbox.servers import Server
+from berth_proto import BERTH_SERVICE
+from berth_proto.server import berth
+from tests.support import wire
+from tests.support.objects import HOSTNAME, ZONE, avoiding, pod_term, quota, spread_over, template
+
+CALLS = 2000
+CHECKED = 50
+
+
+class _Member:
+    def __init__(self, rig: Rig) -> None:
+        self.nodes = inputs.nodes(rig.rng, rig.scaled(5000))
+        self.pods = list(inputs.pods(rig.rng, rig.scaled(150_000), len(self.nodes)))
+        self.oracle = inputs.Oracle(self.nodes, self.pods)
+        self.size = f"{len(self.nodes):,} nodes, {len(self.pods):,} pods"
+        self.server: Server = rig.api_server("member").wait_until_ready()
+        rig.fill(self.server, self.nodes + self.pods)
+
+
+def side_by_side(rig: Rig) -> None:
+    member, specs = _Member(rig), inputs.pod_specs(rig.rng, CALLS)
+    requests = [wire.replicas_request("m1", spec) for spec in specs]
+    expected = [member.oracle.fits(spec) for spec in specs[:CHECKED]]
+    latency, cpu, memory, start, answers = {}, {}, {}, {}, {}
+    for side in rig.sides:
+        began = time.monotonic()
+        program, port = rig.start_estimator(side, member.server, "m1")
+        call = first_answer(program.process, port)
+        start[side], before = time.monotonic() - began, _at_rest(program)
+        times, answers[side] = timed(call, requests)
+        latency[side], cpu[side] = median(times), (cpu_seconds(program) - before) * 1000 / CALLS
+        memory[side] = peak_megabytes(program)
+        program.process.stop()
+        assert answers[side][:CHECKED] == expected and answers[side] == answers[BERTH], f"{side} miscounts"
+    row(f"Estimate, {member.size}: median", latency, "ms")
+    row("The same: estimator CPU for each call", cpu, "ms")
+    row("The same: peak memory", memory, "MB")
+    row("The same: start to first answer", start, "s")
+    port = free_port()
+    idle = rig.run("nothing", sys.executable, "-m", "bench.floors", str(port))
+    row(
+        "Limit: a grpcio handler that does nothing",
+        median(timed(first_answer(idle, port), requests)[0]),
+        "ms",
+    )
+
+
+def each_feature(rig: Rig) -> None:
+    member, rng = _Member(rig), rig.rng
+    member.server.ensure_namespace("limited")
+    member.server.create_all(
+        quota(f"q{n}", {"pods": str(70 + n), "cpu": "1M"}, namespace="limited") for n in range(5)
+    )
+    program, port = rig.start_estimator(BERTH, member.server, "m1", "--max-cache-age=1h")
+    call = first_answer(program.process, port)
+    session = _Session(call)
+
+    def report(work: str, ask: Callable[[Json], int], is_right: Callable[[Json, int], bool]) -> None:
+        specs = inputs.pod_specs(rng, 300)
+        times, answers = timed(ask, specs)
+        assert all(map(is_right, specs[:10], answers)), work
+        row(f"{work}: median", median(times), "ms")
+
+    def within_room(spec: Json, count: int) -> bool:
+        return 0 <= count <= member.oracle.fits(spec)
+
+    def with_rules(**rules: object) -> Callable[[Json], int]:
+        return lambda spec: session.ask(
+            spec | rules | {"affinity": spec.get("affinity", {}) | rules.get("affinity", {})}
+        )
+
+    def nodes_with_room(spec: Json, count: int) -> bool:
+        taken = {each["spec"]["nodeName"] for each in member.pods[: inputs.PODS_PER_APP]}
+        return count == sum(
+            room > 0 and name not in taken for name, room in member.oracle.by_node(spec).items()
+        )
+
+    report(f"Template, {member.size}", session.ask, lambda spec, count: count == member.oracle.fits(spec))
+    report("With anti-affinity", with_rules(affinity=avoiding(pod_term("app-0"))), nodes_with_room)
+    by_zone, by_node = spread_over("app-0", ZONE), spread_over("app-0", HOSTNAME, 2)
+    report("With spread by zone", with_rules(topologySpreadConstraints=[by_zone]), within_room)
+    report(
+        "With spread by zone and by node",
+        with_rules(topologySpreadConstraints=[by_zone, by_node]),
+        within_room,
+    )
+    both = with_rules(topologySpreadConstraints=[by_zone], affinity=avoiding(pod_term("app-0")))
+    report("With anti-affinity and spread", both, within_room)
+    report(
+        "Under five quotas",
+        lambda spec: call(wire.replicas_request("m1", spec, namespace="limited")),
+        lambda _, n: n == 70,
+    )
+    others = [wire.component(spec, n) for n, spec in enumerate(inputs.pod_specs(rng, 2), 2)]
+    report(
+        "Sets of three components",
+        lambda spec: call(wire.sets_request("m1", wire.component(spec, 1), *others), wire.METHODS[1]),
+        within_room,
+    )
+
+    promised = inputs.pod_specs(rng, rig.scaled(5000))
+    times, _ = timed(
+        lambda each: session.ask(each[1], promise=f"apps/Deployment/x/w{each[0]}"), enumerate(promised)
+    )
+    row(
+        f"A promise and an estimate, up to {len(promised):,} outstanding: median of the first 100",
+        median(times[:100]),
+        "ms",
+    )
+    row("The same: median of the last 100", median(times[-100:]), "ms")
+    session.close()
+
+    requests = itertools.cycle([wire.replicas_request("m1", spec) for spec in inputs.pod_specs(rng, CALLS)])
+    _at_rest(program)
+    churning = threading.Thread(
+        target=churn, args=(rig, member.server, len(member.nodes), len(member.pods), 1000, 15)
+    )
+    churning.start()
+    row(
+        "Estimate during 1,000 pod events a second: 99th percentile",
+        _slowest(call, requests, churning.is_alive),
+        "ms",
+    )
+
+    member.server.process.stop()
+    rig.store(member.server, member.pods[:1])  # a restarted server cannot resume a watch from before this
+    member.server.process.start()
+    _at_rest(program)
+    wait_for(lambda: cpu_seconds(program) - _after(1, program) < -0.15, "the relist to begin", 600)
+    relisting = lambda: 'msg="watching again" kind=Pod' not in program.process.output()  # noqa: E731
+    row("Estimate during a relist: 99th percentile", _slowest(call, requests, relisting), "ms")
+
+
+def churn(rig: Rig, server: Server, nodes: int, pods: int, rate: int, seconds: int) -> None:
+    """Moves and resizes pods, ten times a second."""
+    began, rng = time.monotonic(), rig.rng
+    for tick in range(seconds * 10):
+        requests = {"cpu": f"{rng.randrange(50, 1000)}m", "memory": "1Gi"}
+        numbers = rng.sample(range(pods), rate // 10)
+        rig.store(server, (inputs.running_pod(n, f"node-{rng.randrange(nodes)}", requests) for n in numbers))
+        time.sleep(max(0, began + (tick + 1) / 10 - time.monotonic()))
+
+
+class _Session:
+    """Berth's own stream, as its scheduler uses it."""
+
+    def __init__(self, call: wire.Caller) -> None:
+        self._updates: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._reports = call.channel.stream_stream(f"/{BERTH_SERVICE}/Session")(iter(self._updates.get, None))
+
+    def ask(self, spec: Json, promise: str = "") -> int:
+        demand = {
+            "namespace": "team-0",
+            "parts": [{"template": {"metadata": {"labels": {"app": "app-0"}}, "spec": spec}}],
+        }
+        update = berth.Update(serial=1, cluster="m1", demands=[json.dumps(demand).encode()], questions=[{}])
+        if promise:
+            update.promises.add(workload=promise, count=3)
+        self._updates.put(update.SerializeToString())
+        return (
+            next(each for each in map(berth.Report.FromString, self._reports) if each.serial).answers[0].free
+        )
+
+    def close(self) -> None:
+        self._updates.put(None)
+
+
+def first_answer(process: Process, port: int, cluster: str = "m1") -> wire.Caller:
+    call, request = wire.Caller(port), wire.replicas_request(cluster, template()["spec"])
+    process.wait_until(lambda: isinstance(call(request), int), 90)
+    return call
+
+
+def _after(seconds: float, program) -> float:
+    time.sleep(seconds)
+    return cpu_seconds(program)
+
+
+def _at_rest(program) -> float:
+    """Waits for start-up work such as garbage collection to end. Returns the CPU time used by then."""
+    wait_for(lambda: cpu_seconds(program) - _after(0.5, program) > -0.03, "it to be idle", 120)
+    return cpu_seconds(program)
+
+
+def _slowest(call: wire.Caller, requests, going: Callable[[], bool]) -> float:
+    times = []
+    while going() or not times:
+        took, answers = timed(call, [next(requests)])
+        assert isinstance(answers[0], int), answers
+        times += took
+        time.sleep(0.005)
+    return percentile(times, 99)

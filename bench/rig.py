@@ -1,0 +1,142 @@
+"""A sandbox that can run either scheduler and either estimator, and fill a server quickly."""
+
+import base64
+import ctypes
+import fcntl
+import json
+import os
+import random
+import socket
+import struct
+import uuid
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import urllib3
+
+from berth_cli.sandbox.api import Json, resource_of
+from berth_cli.sandbox.crds import install_crds
+from berth_cli.sandbox.process import free_port, wait_for
+from berth_cli.sandbox.servers import Program, Sandbox, Server
+from berth_kube.model import object_key
+
+BERTH, KARMADA = "Berth", "Karmada"
+UNLIMITED = "--kube-api-qps=100000", "--kube-api-burst=100000"
+#: The most that etcd takes in one transaction.
+_WRITES_AT_ONCE = 128
+
+
+class Rig(Sandbox):
+    def __init__(self, karmada: Path | None, scale: float, seed: int) -> None:
+        super().__init__()
+        self.sides = [BERTH, KARMADA] if karmada else [BERTH]
+        self.rng = random.Random(seed)
+        self._karmada = karmada
+        self._scale = scale
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self._scale))
+
+    def control_plane(self) -> Server:
+        plane = self.api_server("plane").wait_until_ready()
+        install_crds(plane)
+        return plane
+
+    def start_scheduler(self, side: str, kubeconfig: Path, *flags: str) -> Program:
+        flags = "--leader-elect=false", *flags
+        if side == BERTH:
+            return self.scheduler(kubeconfig, *flags)
+        return Program(
+            self, [self._stock("scheduler"), f"--kubeconfig={kubeconfig}", *UNLIMITED, *flags], None
+        )
+
+    def start_estimator(self, side: str, server: Server, cluster: str, *flags: str) -> tuple[Program, int]:
+        port = free_port()
+        if side == BERTH:
+            return self.estimator(server.kubeconfig, cluster, port, *flags), port
+        flags = f"--kubeconfig={server.kubeconfig}", f"--cluster-name={cluster}", f"--server-port={port}"
+        return Program(self, [self._stock("scheduler-estimator"), *flags, *UNLIMITED], None), port
+
+    def store(self, server: Server, objects: Iterable[Json]) -> None:
+        """Straight into etcd, where the API server finds them. Creating so many would take minutes."""
+        objects = iter(objects)
+        while batch := list(islice(objects, _WRITES_AT_ONCE)):
+            puts = [
+                {"requestPut": {"key": _text(_key(server, each)), "value": _text(_stored(each))}}
+                for each in batch
+            ]
+            self._etcd("txn", {"success": puts})
+
+    def fill(self, server: Server, objects: list[Json]) -> None:
+        """Stores them, and waits until the server's caches have them."""
+        self.store(server, objects)
+        for last in {each["kind"]: each for each in objects}.values():
+            meta = last["metadata"]
+            scope = resource_of(last), meta.get("namespace", "")
+            only = {"fieldSelector": f"metadata.name={meta['name']}", "resourceVersion": 0}
+            wait_for(
+                lambda scope=scope, only=only: _cached(server, scope, only),
+                f"{last['kind']}s to be cached",
+                900,
+            )
+
+    def count_stored(self, server: Server, plural: str) -> int:
+        prefix = f"{server.etcd_prefix}/{plural}/"
+        query = {"key": _text(prefix), "range_end": _text(prefix + "\x7f"), "count_only": True}
+        return int(self._etcd("range", query).get("count", 0))
+
+    def _etcd(self, method: str, body: Json) -> Json:
+        response = urllib3.request("POST", f"{self.etcd_url}/v3/kv/{method}", json=body, timeout=120)
+        assert response.status == 200, response.data
+        return response.json()
+
+    def _stock(self, name: str) -> Path:
+        assert self._karmada
+        return next(
+            path for path in (self._karmada / f"karmada-{name}", self._karmada / name) if path.exists()
+        )
+
+
+def isolate_network() -> None:
+    """Karmada's estimator listens on every interface, so it is given a network with only loopback."""
+    new_user, new_network, set_flags, up = 0x10000000, 0x40000000, 0x8914, 0x41
+    user, group, libc = os.getuid(), os.getgid(), ctypes.CDLL(None, use_errno=True)
+    if libc.unshare(new_network | (new_user if user else 0)):
+        raise SystemExit(f"cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
+    if user:
+        for name, line in (
+            ("setgroups", "deny"),
+            ("uid_map", f"{user} {user} 1"),
+            ("gid_map", f"{group} {group} 1"),
+        ):
+            Path("/proc/self", name).write_text(line)
+    with socket.socket() as control:
+        fcntl.ioctl(control, set_flags, struct.pack("16sH22x", b"lo", up))
+
+
+def _cached(server: Server, scope: tuple, only: Json) -> bool:
+    try:
+        return bool(server.items(*scope, **only))
+    except Exception:  # it answers 429 while a cache fills
+        return False
+
+
+def _key(server: Server, found: Json) -> str:
+    kind, meta = resource_of(found), found["metadata"]
+    group = kind.api_version.partition("/")[0]
+    folder = (
+        f"{group}/{kind.plural}" if "karmada" in group else {"nodes": "minions"}.get(kind.plural, kind.plural)
+    )
+    return f"{server.etcd_prefix}/{folder}/{object_key(meta.get('namespace', ''), meta['name'])}"
+
+
+def _stored(found: Json) -> str:
+    meta = found["metadata"]
+    uid = uuid.uuid5(uuid.NAMESPACE_OID, meta["name"])
+    given = {"uid": str(uid), "creationTimestamp": "2026-01-01T00:00:00Z", "generation": 1}
+    return json.dumps(found | {"metadata": given | meta})
+
+
+def _text(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()

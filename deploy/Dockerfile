@@ -1,0 +1,19 @@
+# One image for both containers. From the top of the repository:
+#   docker build -f deploy/Dockerfile -t berth .
+FROM python:3.11-slim AS build
+RUN pip install --no-cache-dir uv
+ENV UV_PROJECT_ENVIRONMENT=/opt/berth UV_PYTHON_DOWNLOADS=never
+WORKDIR /src
+COPY pyproject.toml uv.lock ./
+RUN uv sync --frozen --no-dev --no-install-project
+COPY . .
+RUN uv sync --frozen --no-dev --no-editable
+
+FROM python:3.11-slim
+COPY --from=build /opt/berth /opt/berth
+# Karmada's manifests name these paths, so only their image has to change.
+RUN ln -s /opt/berth/bin/berth-scheduler /bin/karmada-scheduler \
+ && ln -s /opt/berth/bin/berth-estimator /bin/karmada-scheduler-estimator
+ENV PATH=/opt/berth/bin:$PATH
+USER 65532:65532
+CMD ["berth-scheduler"]

@@ -1,0 +1,59 @@
+image:
+  # Required: where you pushed the image built from deploy/Dockerfile.
+  repository: ""
+  # Default: the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+scheduler:
+  # False installs only estimators.
+  enabled: true
+  replicas: 2
+  # A Secret with a kubeconfig for the Karmada API server. The default is the one that Karmada's manifests create.
+  kubeconfig:
+    secret: karmada-scheduler-config
+    key: karmada.config
+  descheduler: false
+  extraArgs: []
+  resources:
+    requests: {cpu: 250m, memory: 256Mi}
+    limits: {memory: 2Gi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+# An estimator for each. Its kubeconfig defaults to the Secret and key <name>-kubeconfig, as in Karmada's manifests.
+#   - name: member1
+#     kubeconfig: {secret: member1-reader, key: config}
+# A member may also set any key of `estimator` below.
+members: []
+
+estimator:
+  # Services are <servicePrefix>-<member>. The default leaves Karmada's own estimators undisturbed.
+  servicePrefix: berth-estimator
+  replicas: 2
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 192Mi}
+    limits: {memory: 1Gi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+
+# Mutual TLS between the scheduler and the estimators.
+tls:
+  enabled: true
+  # Secrets with ca.crt, tls.crt and tls.key, such as cert-manager writes. Without them, the chart makes
+  # a CA and both certificates at install, and keeps them on upgrade.
+  serverSecret: ""
+  clientSecret: ""
+
+monitoring:
+  # These two need the Prometheus Operator.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap that Grafana's sidecar picks up.
+  dashboard: false
+  # Added to all three, for Prometheus to select them by.
+  labels: {}
