@@ -1,5 +1,6 @@
 """The scheduler: from bindings on the API server to placements on the API server."""
 
+import socket
 import ssl
 import threading
 import time
@@ -97,7 +98,11 @@ class Watch:
         request = urllib.request.Request(url, headers={"Authorization": f"Bearer {rig.token}"})
         trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=rig.ca_file))
         stream = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust).open(request)
+        self._socket = stream.fp.raw._sock
         threading.Thread(target=self._read, args=(stream,), daemon=True).start()
+
+    def close(self) -> None:
+        self._socket.shutdown(socket.SHUT_RDWR)
 
     def until(self, count: int) -> float:
         while len(self.scheduled) < count:
@@ -126,6 +131,7 @@ def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
             watch, idle, began = Watch(rig, fleet.plane), sum(map(cpu_seconds, estimators)), time.monotonic()
             scheduler = fleet.scheduler(side)
             done = watch.until(count)
+            watch.close()
             rate[side], whole[side] = count / (done - watch.first_write), done - began
             cpu[side] = (sum(map(cpu_seconds, [scheduler, *estimators])) - idle) * 1000 / count
             if side == BERTH:  # Karmada drops events when it is busy, so there is no last one to wait for
@@ -143,7 +149,6 @@ def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
     if with_limit:
         clear(fleet.plane, [RESOURCE_BINDINGS])
         fleet.plane.create_all(fleet.bindings)
-        Watch(rig, fleet.plane), Watch(rig, fleet.plane)  # as the scheduler's and ours did
         row(
             "Limit: two bare patches a binding",
             count / uvloop.run(floors.patch_twice(fleet.kubeconfig, results)),
@@ -180,6 +185,7 @@ def lone_binding(rig: Rig) -> None:
                     fleet.plane.create(each)
                     times.append((watch.until(number) - began) * 1000)
                     time.sleep(0.2)
+                watch.close()
                 medians[side] = median(times[10:])
                 scheduler.process.stop()
                 fleet.checked()

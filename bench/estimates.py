@@ -206,4 +206,5 @@ def _slowest(call: wire.Caller, requests, going: Callable[[], bool]) -> float:
         assert isinstance(answers[0], int), answers
         times += took
         time.sleep(0.005)
+    assert len(times) >= 20, "too few calls to judge by"
     return percentile(times, 99)

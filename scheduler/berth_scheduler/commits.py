@@ -48,11 +48,13 @@ class Committer:
                 or binding.scheduled.status != "True"
                 or decision.reason is not Reason.SUCCESS
             )
-            told = bool(commit.spec) and decision is commit.decision
-            if told:
-                self._tell(binding, decision)
-            if await self.writer.write_status(binding, decision, placed_now=told) and is_news and not told:
-                self._tell(binding, decision)
+            moved = bool(commit.spec) and decision is commit.decision
+            wrote = False
+            try:
+                wrote = await self.writer.write_status(binding, decision, placed_now=moved)
+            finally:  # after the status, so that the events do not compete with it
+                if moved or (wrote and is_news):
+                    self._tell(binding, decision)
             commit.claim.failed = decision.retry
         except ApiError as error:
             decision = replace(decision, reason=Reason.ERROR)

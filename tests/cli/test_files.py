@@ -7,6 +7,7 @@ import sys
 import pytest
 import yaml
 
+from berth_cli.inputs import documents
 from tests.support.commands import EXAMPLES, berth
 
 FLEET = EXAMPLES / "fleet"
@@ -62,8 +63,13 @@ def expected():
     return result
 
 
+@pytest.fixture(params=[0, 10**9], ids=["as a large file", "as a small file"])
+def either_parser(request, monkeypatch):
+    monkeypatch.setattr(documents, "LARGE_FILE_BYTES", request.param)
+
+
 @pytest.mark.parametrize("name", VARIANTS)
-def test_the_same_result(name, expected, tmp_path):
+def test_the_same_result(name, expected, tmp_path, either_parser):
     (tmp_path / "app.yaml").write_bytes(VARIANTS[name])
     assert plan(tmp_path / "app.yaml") == expected
 
@@ -123,12 +129,12 @@ def test_a_folder_may_hold_other_things(expected, tmp_path):
         ("replicas: 3", "replicas: {{ .Values.replicas }}", "line 6: found unhashable key"),
         ("replicas: 3", "replicas: 3\0", "not YAML or JSON"),
         ("replicas: 3", "replicas: &self [*self]", "an alias refers to itself"),
-        pytest.param("replicas: 3", "replicas: " + "[" * 300, "nested more than 200 deep", id="deep"),
+        pytest.param("replicas: 3", "replicas: " + "[" * 5000 + "]" * 5000, "nest", id="deep"),
         pytest.param(CLEAN, BOMB, "aliases expand to more than", id="bomb"),
         pytest.param(CLEAN, "just words", "document 1: not a Kubernetes object", id="words"),
     ],
 )
-def test_a_mistake_names_the_file_the_object_and_the_field(old, new, complaint, tmp_path):
+def test_a_mistake_names_the_file_the_object_and_the_field(old, new, complaint, tmp_path, either_parser):
     (tmp_path / "app.yaml").write_text(CLEAN.replace(old, new))
     status, out, err = plan(tmp_path / "app.yaml")
     assert (status, out) == (2, "")

@@ -7,7 +7,20 @@ import pytest
 from berth_estimator.fitting import headroom
 from berth_estimator.fitting.stuck import stuck_replicas
 from tests.support.deciding import FedMember, question
-from tests.support.objects import container, node, pod, quota, template, thing, workload
+from tests.support.objects import (
+    HOSTNAME,
+    ZONE,
+    avoiding,
+    container,
+    node,
+    pod,
+    pod_term,
+    quota,
+    spread_over,
+    template,
+    thing,
+    workload,
+)
 from tests.support.random_clusters import random_node, random_pod, random_template
 
 UNSCHEDULABLE = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
@@ -165,3 +178,13 @@ def test_pods_that_quota_refuses_are_stuck_after_the_threshold(before, stuck):
     replica_set["status"] = {"conditions": [refusal | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]}
     member = FedMember(node("n0"), deployment, replica_set, pod("web-1-a", "n0", owner=replica_set))
     assert stuck_replicas(member, member.owners.controllers["apps/Deployment/default/web"], before) == stuck
+
+
+@pytest.mark.parametrize(("key", "fits"), [(HOSTNAME, 1500), ("rack", 750)])
+def test_anti_affinity_with_spread_is_counted_in_full_on_a_large_cluster(key, fits):
+    member = FedMember(
+        *(node(f"n{n}", labels={ZONE: f"z{n // 2 % 3}", "rack": f"r{n // 2}"}) for n in range(1500))
+    )
+    member.put(pod("ahead", "n0", app="web"))
+    rules = {"affinity": avoiding(pod_term("web", key)), "topologySpreadConstraints": [spread_over("web")]}
+    assert member.fits(template(**rules)) == fits - 1

@@ -2,11 +2,14 @@
 
 import json
 import re
+from contextlib import suppress
 
 import msgspec
+import ryaml
 import yaml
 
 MAX_DEPTH = 200
+LARGE_FILE_BYTES = 200_000
 #: Aliases can make a small file stand for a vast one.
 MAX_VALUES_ADDED_BY_ALIASES = 1_000_000
 
@@ -40,17 +43,27 @@ def documents(data: bytes) -> list[bytes | msgspec.Raw]:
 
 def _from_yaml(data: bytes) -> list[bytes | msgspec.Raw]:
     try:
-        found = list(yaml.load_all(data, _Loader))
+        found = _parse_yaml(data)
         if b"&" in data and _size(found, {}) > len(data) + MAX_VALUES_ADDED_BY_ALIASES:
             raise ValueError(f"its aliases expand to more than {MAX_VALUES_ADDED_BY_ALIASES} values")
-        return [json.dumps(each, default=str).encode() for each in found]
+        return [json.dumps(each, default=lambda moment: moment.isoformat()).encode() for each in found]
+    except (TypeError, AttributeError):
+        raise ValueError("holds a key or a tag that JSON cannot") from None
     except RecursionError:
-        raise ValueError("an alias refers to itself") from None
+        raise ValueError("nested too deeply, or an alias refers to itself") from None
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(f"{line}{error.problem} {error.context or ''}".strip()) from None
     except yaml.YAMLError as error:
         raise ValueError(f"not YAML or JSON: {str(error).splitlines()[0]}") from None
+
+
+def _parse_yaml(data: bytes) -> list[object]:
+    """ryaml is eight times faster, but refuses some text that Kubernetes takes, such as a bare `=`."""
+    if len(data) > LARGE_FILE_BYTES:
+        with suppress(ValueError, yaml.YAMLError):
+            return ryaml.loads_all(data)
+    return list(yaml.load_all(data, _Loader))
 
 
 def _size(value: object, known: dict[int, int]) -> int:

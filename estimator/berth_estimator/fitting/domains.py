@@ -14,6 +14,8 @@ from berth_estimator.fitting.labels import Counts
 
 #: Work is bounded: past this many rounds, what has been bound so far is the answer.
 MAX_ROUNDS = 256
+#: Where domains cross, the first rounds go in small steps, since that is when an order can be unlucky.
+CAREFUL_ROUNDS = 8
 _PLENTY = 2**40
 
 
@@ -51,45 +53,55 @@ def fill(room: Counts, caps: list[Cap], preference: np.ndarray | None = None) ->
         nodes = nodes[np.argsort(-preference.take(nodes))]
     caps = sorted(caps, key=lambda cap: (cap.compared is not None, -len(cap.held)))
 
+    wanted, domains = room.take(nodes), [cap.domain_of.take(nodes) for cap in caps]
+    placed = np.zeros_like(room)
+    if any(map(_has_one_each, domains)):
+        placed[nodes] = _fill_unluckily(wanted, caps, domains)
+        return placed
+
     # Nodes that share all their domains are interchangeable, and become one cell.
     cell_of = np.zeros(len(nodes), np.int64)
-    for cap in caps:
+    for cap, domain in zip(caps, domains, strict=True):
         _, members, cell_of = np.unique(
-            cell_of * len(cap.held) + cap.domain_of.take(nodes), return_index=True, return_inverse=True
+            cell_of * len(cap.held) + domain, return_index=True, return_inverse=True
         )
     cells = _Groups(cell_of, len(members))
-    cell_room = cells.totals(room.take(nodes))
-    domains = [cap.domain_of.take(nodes.take(members)) for cap in caps]
-
-    outcomes = [
-        _fill_cells(cell_room, caps, domains, order) for order in _unlucky_orders(cell_room, caps, domains)
-    ]
-    placed = np.zeros_like(room)
-    placed[nodes] = cells.ration(room.take(nodes), min(outcomes, key=np.sum))
+    filled = _fill_unluckily(cells.totals(wanted), caps, [domain.take(members) for domain in domains])
+    placed[nodes] = cells.ration(wanted, filled)
     return placed
 
 
-def _unlucky_orders(room: Counts, caps: list[Cap], domains: list[Counts]) -> list[Counts]:
-    """Orders in which to serve cells. Serving the fullest first starves the domain that sets the pace."""
-    if len(caps) == 1:
-        return [np.arange(len(room))]
+def _fill_unluckily(room: Counts, caps: list[Cap], domains: list[Counts]) -> Counts:
+    """Serving the fullest cells first starves the domain that sets the pace."""
+    shared = [domain for domain in domains if not _has_one_each(domain)]
+    if len(caps) == 1 or (len(shared) < 2 and all(cap.compared is None for cap in caps[:-1])):
+        return _fill_cells(room, caps, domains, np.arange(len(room)))  # every order ends alike
     fullness = np.sum([cap.held.take(domain) for cap, domain in zip(caps, domains, strict=True)], axis=0)
     # A cell whose domains are shared with many others shuts out the most.
     rivals = np.sum([np.bincount(domain).take(domain) * (domain > 0) for domain in domains], axis=0)
-    return [np.lexsort((-room, -rivals, -fullness)), np.lexsort((room, -fullness, -rivals))]
+    orders = _descending(fullness, rivals, room), _descending(rivals, fullness, -room)
+    return min((_fill_cells(room, caps, domains, order) for order in orders), key=np.sum)
 
 
 def _fill_cells(room: Counts, caps: list[Cap], domains: list[Counts], order: Counts) -> Counts:
     groups = [_Groups(domain, len(cap.held), order) for cap, domain in zip(caps, domains, strict=True)]
+
+    def bind(offers: Counts) -> Counts:
+        for group, allowance in zip(groups[:-1], allowances, strict=False):
+            offers = group.ration(offers, allowance)
+        # The coarsest rule is solved outright, rising level by level as far as the offers go.
+        return groups[-1].ration(offers, caps[-1].allowance(held[-1], groups[-1].totals(offers)))
+
     placed = np.zeros_like(room)
     seen: dict[bytes, Counts] = {}
-    for _ in range(MAX_ROUNDS):
+    for number in range(MAX_ROUNDS):
         held = [cap.held + group.totals(placed) for cap, group in zip(caps, groups, strict=True)]
         allowances = [cap.allowance(each) for cap, each in zip(caps, held, strict=True)]
         offers = room - placed
-        for group, allowance in zip(groups, allowances, strict=True):
+        for group, allowance in zip(groups[:-1], allowances, strict=False):
             offers *= allowance.take(group.group_of) > 0
-        if not offers.any():
+        allowed_now = offers * (allowances[-1].take(domains[-1]) > 0)
+        if not allowed_now.any():
             break
 
         # The same allowances as in an earlier round: all that was bound since can be bound again.
@@ -102,11 +114,24 @@ def _fill_cells(room: Counts, caps: list[Cap], domains: list[Counts], order: Cou
                 continue
         seen[state] = placed
 
-        for group, allowance in zip(groups[:-1], allowances, strict=False):
-            offers = group.ration(offers, allowance)
-        # The coarsest rule is solved outright, rising level by level as far as the offers go.
-        placed = placed + groups[-1].ration(offers, caps[-1].allowance(held[-1], groups[-1].totals(offers)))
+        # Domains that are ahead must offer too, or the level rises by only one skew a round.
+        in_bulk = number >= CAREFUL_ROUNDS or all(group.has_one_each for group in groups[:-1])
+        bound = bind(offers if in_bulk else allowed_now)
+        placed = placed + (bound if bound.any() else bind(allowed_now))
     return placed
+
+
+def _has_one_each(domain: Counts) -> bool:
+    return bool(np.bincount(domain).max() == 1)
+
+
+def _descending(*keys: Counts) -> Counts:
+    return np.lexsort([_narrowed(key.max() - key) for key in reversed(keys)])
+
+
+def _narrowed(values: Counts) -> np.ndarray:
+    """numpy sorts 16-bit numbers in linear time."""
+    return values.astype(np.uint16) if values.max() < 2**16 else values
 
 
 class _Groups:
@@ -115,16 +140,21 @@ class _Groups:
     def __init__(self, group_of: Counts, size: int, order: Counts | None = None) -> None:
         self.group_of = group_of
         self._size = size
-        order = np.arange(len(group_of)) if order is None else order
-        self._order = order.take(np.argsort(group_of.take(order), kind="stable"))
-        self._sorted = group_of.take(self._order)
-        self._group_start = np.searchsorted(self._sorted, self._sorted)
+        sizes = np.bincount(group_of)
+        self.has_one_each = bool(sizes.max() == 1)
+        if not self.has_one_each:
+            order = np.arange(len(group_of)) if order is None else order
+            self._order = order.take(np.argsort(_narrowed(group_of.take(order)), kind="stable"))
+            self._sorted = group_of.take(self._order)
+            self._group_start = (np.cumsum(sizes) - sizes).take(self._sorted)
 
     def totals(self, amounts: Counts) -> Counts:
         return np.bincount(self.group_of, amounts, self._size).astype(np.int64)
 
     def ration(self, wanted: Counts, allowance: Counts) -> Counts:
         """Serves each item in turn until its group's allowance is spent."""
+        if self.has_one_each:
+            return np.minimum(wanted, allowance.take(self.group_of))
         queue = wanted.take(self._order)
         ahead = np.cumsum(queue) - queue
         left = allowance.take(self._sorted) - (ahead - ahead.take(self._group_start))
