@@ -142,9 +142,11 @@ def each_feature(rig: Rig) -> None:
     member.server.process.stop()
     rig.store(member.server, member.pods[:1])  # a restarted server cannot resume a watch from before this
     member.server.process.start()
-    _at_rest(program)
-    wait_for(lambda: cpu_seconds(program) - _after(1, program) < -0.15, "the relist to begin", 600)
-    relisting = lambda: 'msg="watching again" kind=Pod' not in program.process.output()  # noqa: E731
+
+    def relisting() -> bool:
+        return "too old" in [line for line in program.process.output().splitlines() if "kind=Pod" in line][-1]
+
+    wait_for(lambda: "kind=Pod" in program.process.output() and relisting(), "the relist to begin", 200)
     row("Estimate during a relist: 99th percentile", _slowest(call, requests, relisting), "ms")
 
 

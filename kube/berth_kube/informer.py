@@ -61,12 +61,17 @@ _decode_event = msgspec.json.Decoder(_Event).decode
 
 
 async def list_pages(
-    client: Client, path: str, **params: str
+    client: Client, path: str, *, from_cache: bool = False, **params: str
 ) -> AsyncGenerator[tuple[list[msgspec.Raw], str], None]:
-    """Each page's objects and the list's version. The next page is fetched while the caller works."""
+    """Each page's objects and the list's version. The next page is fetched while the caller works.
+
+    `from_cache` spares etcd and is twice as fast, but the list may be a moment old.
+    """
 
     def fetch(token: str) -> asyncio.Task[bytes]:
         query = {**params, "limit": str(PAGE_SIZE), "continue": token}
+        if from_cache and not token:  # version 0 would do the same, but in one vast page
+            query |= {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
         return asyncio.create_task(client.request("GET", path, params=query, timeout=PAGE_TIMEOUT))
 
     coming = fetch("")
@@ -155,7 +160,11 @@ class Informer(Generic[T]):
 
     async def _list(self) -> None:
         unseen = set(self._versions)
-        async with aclosing(list_pages(self._client, self._path, **self._params)) as pages:
+        # A relist must not go back in time, and a server may be unable to continue a list from its cache.
+        is_first = not self.synced.is_set() and not self._failing
+        async with aclosing(
+            list_pages(self._client, self._path, from_cache=is_first, **self._params)
+        ) as pages:
             async for objects, list_version in pages:  # noqa: B007 - the last one is used below
                 for count, raw in enumerate(objects):
                     if count % OBJECTS_BETWEEN_YIELDS == 0:
