@@ -2,14 +2,14 @@
 
 import argparse
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from berth_cli import capacity, explain, plan
 from berth_cli.inputs.files import read_files
 from berth_cli.inputs.given import Proposal, add_control_plane, in_namespace, member_from, split_members
-from berth_cli.inputs.manifest import BadInput, Manifest
+from berth_cli.inputs.manifest import BadInput, Manifest, Unreachable
 from berth_cli.inputs.snapshot import Snapshot
 from berth_cli.simulation import Simulation
 from berth_cli.subjects import Subject, Subjects
@@ -22,6 +22,7 @@ from berth_scheduler.plugins.registry import Plugins, load_plugins
 if TYPE_CHECKING:
     from berth_cli.inputs.live import Server
 
+T = TypeVar("T")
 #: Given the namespace in use, picks what the command is about.
 Choose = Callable[[Subjects, str], list[Subject]]
 
@@ -72,7 +73,7 @@ def run_capacity(options: argparse.Namespace) -> capacity.Capacity:
         assert member
         report = capacity.capacity(proposal.workloads.values(), member)
     else:
-        report = asyncio.run(from_server())
+        report = _ask_server(from_server(), "Nodes")
     report.notes = notes
     return report
 
@@ -115,7 +116,16 @@ def gather(options: argparse.Namespace, choose: Choose) -> tuple[Snapshot, list[
     if any(each.resource == CLUSTERS for each in manifests):
         snapshot = Snapshot()
         return snapshot, add_files(snapshot, options.namespace or "default")
-    return asyncio.run(from_server())
+    return _ask_server(from_server(), "Clusters" if options.filename else "")
+
+
+def _ask_server(work: Coroutine[None, None, T], missing: str) -> T:
+    try:
+        return asyncio.run(work)
+    except Unreachable as error:
+        raise BadInput(
+            f"{error} (a server is needed, since the files hold no {missing})" if missing else error
+        ) from None
 
 
 def _connect(options: argparse.Namespace) -> "AbstractAsyncContextManager[Server]":

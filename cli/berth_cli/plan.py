@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from berth_cli import advice
 from berth_cli.report import Report
 from berth_cli.simulation import Simulation
-from berth_cli.subjects import Subject, describe
+from berth_cli.subjects import Subject
 from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, counted, progress, say, table
 from berth_scheduler.placement.model import Reason
 
@@ -33,15 +33,13 @@ class Plan(Report):
 
 def plan(subjects: Sequence[Subject], simulation: Simulation) -> Plan:
     """As if applied together: one that has to wait for the others' pods to land is decided last."""
-    steps = []
-    for number, subject in enumerate(subjects, 1):
-        progress(f"Planning {number:,} of {len(subjects):,}: {describe(subject.workload)}")
-        steps.append(_step(subject, simulation, in_burst=True))
-    finished = [
-        step or _step(subject, simulation, in_burst=False)
-        for step, subject in zip(steps, subjects, strict=True)
-    ]
-    return Plan(all(step and step.fits for step in finished), list(filter(None, finished)))
+    steps: dict[int, Step] = {}
+    for in_burst in (True, False):
+        for number, subject in enumerate(subjects):
+            progress(f"Planning {len(steps) + 1:,} of {len(subjects):,}")
+            if number not in steps and (step := _step(subject, simulation, in_burst=in_burst)):
+                steps[number] = step
+    return Plan(all(step.fits for step in steps.values()), [steps[number] for number in sorted(steps)])
 
 
 def show(found: Plan) -> None:

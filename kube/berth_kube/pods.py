@@ -1,5 +1,7 @@
 """The parts of a pod, or of a pod template, that decide where it can run."""
 
+import msgspec
+
 from berth_kube.model import Condition, Labels, Model, Object
 from berth_kube.quantity import Quantities
 from berth_kube.selectors import LabelSelector, NodeSelector, Toleration
@@ -13,7 +15,7 @@ class ResourceRequirements(Model, frozen=True):
 class ContainerPort(Model, frozen=True):
     container_port: int = 0
     host_port: int = 0
-    host_IP: str = ""
+    host_ip: str = msgspec.field(default="", name="hostIP")
     protocol: str = "TCP"
 
 

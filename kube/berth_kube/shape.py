@@ -113,7 +113,7 @@ def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
     for container in (*spec.containers, *[each for each in spec.init_containers if each.is_sidecar]):
         for port in container.ports:
             if number := port.host_port or (port.container_port if spec.host_network else 0):
-                address = "" if port.host_IP == "0.0.0.0" else port.host_IP
+                address = "" if port.host_ip == "0.0.0.0" else port.host_ip
                 found.append(HostPort(number, port.protocol, address))
     return tuple(found)
 

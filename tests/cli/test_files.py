@@ -113,6 +113,11 @@ def test_a_folder_may_hold_other_things(expected, tmp_path):
             "Deployment shop/indexer: spec.template.spec.containers: there are no containers",
         ),
         ("apiVersion: apps/v1\n", "apiVersion: extensions/v1beta1\n", "indexer: apiVersion: must be apps/v1"),
+        (
+            "kind: Deployment\n",
+            "kind: deploymnet\n",
+            "kind 'deploymnet' is unknown; did you mean Deployment?",
+        ),
         ("kind: Deployment\n", "", "document 1: kind is missing"),
         ("name: indexer, namespace", "namespace", "document 1: Deployment: metadata.name is missing"),
         (
@@ -153,7 +158,7 @@ def test_a_mistake_names_the_file_the_object_and_the_field(old, new, complaint, 
         ),
         (
             ["plan", "-f", EXAMPLES / "workloads", "--kubeconfig", "absent"],
-            "kubeconfig: absent does not exist",
+            "kubeconfig: absent does not exist (a server is needed, since the files hold no Clusters)",
         ),
         (["capacity", "-f", EXAMPLES], "give those of one cluster"),
     ],

@@ -59,6 +59,14 @@ def test_workloads_are_planned_in_order_and_spend_room_once(tmp_path):
     assert (result.status, result.planned) == (1, {"first": {"m1": 3}, "second": {}, "third": {"m1": 1}})
 
 
+def test_one_that_must_wait_for_a_burst_to_land_still_fits(tmp_path):
+    apps = [workload("large", 4, template(cpu=2)), workload("small", 24, template(cpu=1))]
+    result = plan(
+        tmp_path, m1=[node("n0", 16), node("n1", 16)], app=[cluster("m1"), policy("p", DYNAMIC), *apps]
+    )
+    assert (result.status, result.planned) == (0, {"large": {"m1": 4}, "small": {"m1": 24}})
+
+
 @pytest.mark.parametrize(
     ("winner", "loser"),
     [

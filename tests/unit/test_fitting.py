@@ -103,6 +103,24 @@ def test_what_holds_room(other, fits):
     assert FedMember(node("n0", 8), other).fits(template()) == fits
 
 
+@pytest.mark.parametrize(
+    ("wanted", "fits"),
+    [
+        ({}, 0),
+        ({"hostIP": "10.0.0.1"}, 0),
+        ({"hostIP": "10.0.0.2"}, 1),
+        ({"protocol": "UDP"}, 1),
+        ({"hostPort": 81}, 1),
+    ],
+)
+def test_host_ports_collide_by_number_protocol_and_address(wanted, fits):
+    def on_port(**port):
+        return [container(1, ports=[{"containerPort": 80, "hostPort": 80, **port}])]
+
+    member = FedMember(node("n0"), pod("p", "n0", containers=on_port(hostIP="10.0.0.1")))
+    assert member.fits(template(containers=on_port(**wanted))) == fits
+
+
 def test_a_promise_goes_on_the_emptiest_nodes_and_does_not_count_against_itself():
     member = FedMember(node("n0", 4), node("n1", 4))
     promise(member, "web", 2, cpu=1)

@@ -1,7 +1,10 @@
 """What `-f` names: files, folders and standard input, as manifests of the kinds that Berth reads."""
 
+import difflib
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -95,6 +98,8 @@ def _unwrap(
                 yield from _unwrap(origin, f"{place}, item {number}", item, of_items, lenient=False)
         elif kind in KNOWN and _is_same_group(api_version, KNOWN[kind].api_version):
             yield _manifest(origin, place, document, head, api_version, kind)
+        elif meant := _misspelling(kind, api_version):
+            raise ValueError(f"{place}: kind {kind!r} is unknown; did you mean {meant}?")
     except msgspec.ValidationError as error:
         raise ValueError(f"{place}: {kind}: {error}") from None
 
@@ -102,6 +107,17 @@ def _unwrap(
 def _is_same_group(given: str, known: str) -> bool:
     """Other groups reuse names such as Cluster and Job. No group at all is a slip, not another kind."""
     return given.rpartition("/")[0] in (known.rpartition("/")[0], "", "extensions")
+
+
+@lru_cache(maxsize=1024)
+def _misspelling(kind: str, api_version: str) -> str:
+    """Passing over a misspelt workload would let a check succeed without it."""
+    known = [name for name, each in KNOWN.items() if each.api_version == api_version] + ["List"] * (
+        api_version == "v1"
+    )
+    by_letters = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind).lower(), by_letters, 1, 0.85)
+    return by_letters[close[0]] if close and kind.removesuffix("List") not in ("", *known) else ""
 
 
 def _manifest(

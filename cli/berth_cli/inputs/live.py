@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from berth_cli.inputs.files import manifest_of
 from berth_cli.inputs.kinds import BINDINGS, CLUSTER_WIDE, POLICY_KINDS
-from berth_cli.inputs.manifest import BadInput, Manifest
+from berth_cli.inputs.manifest import BadInput, Manifest, Unreachable
 from berth_cli.inputs.snapshot import MemberSnapshot, Snapshot
 from berth_cli.terminal import progress
 from berth_estimator.fitting.sources import sources
@@ -127,4 +127,4 @@ async def connect(kubeconfig: Kubeconfig) -> AsyncIterator[Server]:
             yield Server(client, kubeconfig)
     except (ApiError, CredentialsError) as error:
         where = f"context {kubeconfig.context}: " if kubeconfig.context else ""
-        raise BadInput(f"{where}{error}") from None
+        raise Unreachable(f"{where}{error}") from None

@@ -17,6 +17,10 @@ class BadInput(Exception):
     """Reported without a traceback, and with exit status 2."""
 
 
+class Unreachable(BadInput):
+    """A server, or the kubeconfig that leads to it, failed."""
+
+
 class Manifest(NamedTuple):
     #: The file or server that it came from.
     origin: str
