@@ -32,10 +32,10 @@ def judged_pods(members, expected):
 
 def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
     rng = random.Random(int(os.environ.get("BERTH_SEED", "1")))
-    sizes = [(8, "32Gi"), (16, "32Gi"), (16, "64Gi")]
+    sizes = [(16, "64Gi"), (32, "64Gi"), (32, "128Gi")]
     stage.fleet(
         **{
-            name: [node(f"n{n}", cpu, memory=memory) for n, (cpu, memory) in enumerate(sizes * 3)]
+            name: [node(f"n{n}", cpu, memory=memory) for n, (cpu, memory) in enumerate(sizes * 2)]
             for name in ("m1", "m2")
         }
     )
@@ -43,7 +43,7 @@ def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
     for member in members.values():
         stage.sandbox.kube_scheduler(member)
         stage.sandbox.workload_controllers(member)
-    wanted = {f"w{n}": mixed_workload(rng, f"w{n}") for n in range(150)}
+    wanted = {f"w{n}": mixed_workload(rng, f"w{n}") for n in range(180)}
     made = stage.plane.create_all(wanted.values())
     scheduler = stage.scheduler("--enable-scheduler-estimator")
     stage.plane.create_all(binding_of_workload(each, each["spec"]["replicas"]) for each in made)
@@ -61,13 +61,12 @@ def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
         )
         return {name: placed(each) for name, each in found if placed(each) and name not in started}
 
-    def at_rest():
+    def placed_late():
         """Kept promises can free room, and that wakes refused bindings a moment later."""
-        wait_for(lambda: newly_placed() or metric(scheduler, "berth_reserved_replicas") == 0)
-        return not newly_placed()
+        wait_for(lambda: metric(scheduler, "berth_reserved_replicas") == 0 or newly_placed())
+        return newly_placed()
 
-    while not at_rest():
-        fresh = newly_placed()
+    while fresh := newly_placed() or placed_late():
         for name, clusters in fresh.items():
             started.add(name)
             for cluster, replicas in clusters.items():

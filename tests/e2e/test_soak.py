@@ -9,8 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from berth_cli.sandbox.api import Rejected
-from berth_cli.sandbox.process import wait_for
+from berth_cli.sandbox.process import SandboxError, wait_for
+from berth_estimator.requests import replicas_question
 from berth_kube import kinds
+from berth_proto.server import karmada
 from tests.support import wire
 from tests.support.deciding import FedMember
 from tests.support.objects import HOSTNAME, binding_of_workload, pod, template, workload
@@ -86,10 +88,14 @@ def test_memory_is_flat_and_the_node_table_equals_a_rebuilt_one(stage):
         for name in rebuilt.table.records
         for requests in ({}, {"cpu": "500m"}, {"cpu": "1"}, {"memory": "1Gi"}, {"example.com/gpu": "1"})
     ]
-    expected = [rebuilt.fits(each | {"metadata": {}}) for each in probes]
-    wait_for(
-        lambda: [estimator.call(wire.replicas_request("m1", each["spec"])) for each in probes] == expected
-    )
+    requests = [wire.replicas_request("m1", each["spec"]) for each in probes]
+    expected = [
+        rebuilt.estimate(replicas_question(karmada.ReplicasRequest.FromString(each))).free
+        for each in requests
+    ]
+    with suppress(SandboxError):
+        wait_for(lambda: list(map(estimator.call, requests)) == expected)
+    assert list(map(estimator.call, requests)) == expected
     assert (metric(estimator, "berth_estimator_nodes"), metric(estimator, "berth_estimator_promises")) == (
         60,
         0,

@@ -11,11 +11,11 @@ from berth_estimator.fitting.nodes import NodeTable
 from berth_kube.shape import Shape
 
 #: Fewer promised pods than this land much as foreseen.
-BURST = 4
-#: The most of a node that is kept back. A pod larger than this is not held back at all.
+BURST = 3
+#: The most of a node that is kept back. A pod of this size or more is not held back at all.
 SHARE = 1 / 8
 #: Pods that cannot be traced to their promise are never seen to land, so this long after the last is enough.
-SECONDS = 15.0
+SECONDS = 10.0
 
 _RESOURCES = ("cpu", "memory")
 
@@ -56,7 +56,7 @@ class Headroom:
         kept = {}
         for resource in self._largest.keys() & shape.requests.keys():
             own, most = float(shape.requests[resource]), self._table.size[resource] * SHARE
-            kept[resource] = (np.minimum(most, max(own, self._largest[resource])) * (own <= most)).astype(
+            kept[resource] = (np.minimum(most, max(own, self._largest[resource])) * (own < most)).astype(
                 np.int64
             )
         return kept
