@@ -5,7 +5,7 @@ import ssl
 import threading
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from statistics import median
 
@@ -110,7 +110,7 @@ class Watch:
             self.news.clear()
         return max(self.scheduled.values())
 
-    def _read(self, stream) -> None:
+    def _read(self, stream: Iterable[bytes]) -> None:
         try:
             for line in stream:
                 self.first_write = self.first_write or time.monotonic()

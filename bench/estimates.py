@@ -6,11 +6,11 @@ import queue
 import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import median
 
 from bench import inputs
-from bench.figures import cpu_seconds, peak_megabytes, percentile, row, timed
+from bench.figures import cpu_seconds, peak_megabytes, percentile, row, timed, until_idle
 from bench.rig import BERTH, Rig
 from berth_cli.sandbox.api import Json
 from berth_cli.sandbox.process import Process, free_port, wait_for
@@ -43,7 +43,7 @@ def side_by_side(rig: Rig) -> None:
         began = time.monotonic()
         program, port = rig.start_estimator(side, member.server, "m1")
         call = first_answer(program.process, port)
-        start[side], before = time.monotonic() - began, _at_rest(program)
+        start[side], before = time.monotonic() - began, until_idle(program)
         times, answers[side] = timed(call, requests)
         latency[side], cpu[side] = median(times), (cpu_seconds(program) - before) * 1000 / CALLS
         memory[side] = peak_megabytes(program)
@@ -128,7 +128,7 @@ def each_feature(rig: Rig) -> None:
     session.close()
 
     requests = itertools.cycle([wire.replicas_request("m1", spec) for spec in inputs.pod_specs(rng, CALLS)])
-    _at_rest(program)
+    until_idle(program)
     churning = threading.Thread(
         target=churn, args=(rig, member.server, len(member.nodes), len(member.pods), 1000, 15)
     )
@@ -190,18 +190,7 @@ def first_answer(process: Process, port: int, cluster: str = "m1") -> wire.Calle
     return call
 
 
-def _after(seconds: float, program) -> float:
-    time.sleep(seconds)
-    return cpu_seconds(program)
-
-
-def _at_rest(program) -> float:
-    """Waits for start-up work such as garbage collection to end. Returns the CPU time used by then."""
-    wait_for(lambda: cpu_seconds(program) - _after(0.5, program) > -0.03, "it to be idle", 120)
-    return cpu_seconds(program)
-
-
-def _slowest(call: wire.Caller, requests, going: Callable[[], bool]) -> float:
+def _slowest(call: wire.Caller, requests: Iterator[bytes], going: Callable[[], bool]) -> float:
     times = []
     while going() or not times:
         took, answers = timed(call, [next(requests)])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.rig import BERTH, KARMADA
+from berth_cli.sandbox.process import wait_for
 from berth_cli.sandbox.servers import Program
 
 T = TypeVar("T")
@@ -40,6 +41,18 @@ def percentile(values: list[float], rank: int) -> float:
 def cpu_seconds(program: Program) -> float:
     fields = Path(f"/proc/{program.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def until_idle(program: Program) -> float:
+    """Returns the CPU time that it has used by then."""
+
+    def is_idle() -> bool:
+        before = cpu_seconds(program)
+        time.sleep(1)
+        return cpu_seconds(program) - before < 0.04
+
+    wait_for(is_idle, "it to be idle", 300)
+    return cpu_seconds(program)
 
 
 def peak_megabytes(program: Program) -> float:

@@ -15,11 +15,11 @@ from pathlib import Path
 
 import urllib3
 
-from berth_cli.sandbox.api import Json, resource_of
+from berth_cli.sandbox.api import Json, Rejected, resource_of
 from berth_cli.sandbox.crds import install_crds
 from berth_cli.sandbox.process import free_port, wait_for
 from berth_cli.sandbox.servers import Program, Sandbox, Server
-from berth_kube.model import object_key
+from berth_kube.model import Resource, object_key
 
 BERTH, KARMADA = "Berth", "Karmada"
 UNLIMITED = "--kube-api-qps=100000", "--kube-api-burst=100000"
@@ -115,10 +115,10 @@ def isolate_network() -> None:
         fcntl.ioctl(control, set_flags, struct.pack("16sH22x", b"lo", up))
 
 
-def _cached(server: Server, scope: tuple, only: Json) -> bool:
+def _cached(server: Server, scope: tuple[Resource, str], only: Json) -> bool:
     try:
         return bool(server.items(*scope, **only))
-    except Exception:  # it answers 429 while a cache fills
+    except Rejected:  # it answers 429 while a cache fills
         return False
 
 

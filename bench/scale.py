@@ -5,10 +5,9 @@ import time
 
 from bench import estimates, inputs
 from bench.drains import ESTIMATORS, Fleet, Watch, drain
-from bench.figures import cpu_seconds, peak_megabytes, row
+from bench.figures import cpu_seconds, peak_megabytes, row, until_idle
 from bench.rig import BERTH, Rig
 from berth_cli.sandbox.process import wait_for
-from berth_cli.sandbox.servers import Program
 from berth_scheduler.api.placement import parse_placement
 from tests.support.objects import APPLIED, DYNAMIC, binding, cluster, node
 from tests.support.stage import metric
@@ -46,9 +45,10 @@ def restart(rig: Rig) -> None:
         plane.create(binding(f"zz-new-{side.lower()}"))
         began, scheduler = time.monotonic(), rig.start_scheduler(side, plane.kubeconfig)
         seconds[side] = watch.until(1) - began
-        _until_idle(scheduler)
+        until_idle(scheduler)
         memory[side] = peak_megabytes(scheduler)
         scheduler.process.stop()
+        watch.close()
         assert len(watch.scheduled) == 1, "a settled binding was written"
     row(f"Restart over {count:,} settled bindings: until a new one is placed", seconds, "s")
     row("The same: peak memory", memory, "MB")
@@ -69,7 +69,7 @@ def waiting(rig: Rig) -> None:
     wait_for(
         lambda: time.sleep(1) or metric(scheduler, "berth_pending_bindings") == count + 1, "refusals", 600
     )
-    _until_idle(scheduler)
+    until_idle(scheduler)
     row(f"{count:,} bindings that cannot fit: to refuse them all, with events", time.monotonic() - began, "s")
 
     def writes() -> float:
@@ -91,12 +91,3 @@ def waiting(rig: Rig) -> None:
     watch, began = Watch(rig, plane), time.monotonic()
     member.create(node("large", 100))
     row("The same: from a node joining to its binding being placed", watch.until(1) - began, "s")
-
-
-def _until_idle(program: Program) -> None:
-    def is_idle() -> bool:
-        before = cpu_seconds(program)
-        time.sleep(1)
-        return cpu_seconds(program) - before < 0.04
-
-    wait_for(is_idle, "the scheduler to be idle", 900)
