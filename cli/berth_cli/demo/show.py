@@ -4,8 +4,8 @@ import signal
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 from berth_cli import advice, commands, explain
 from berth_cli.demo.controllers import CARRIED, Controllers, create_in_namespaces
@@ -109,7 +109,7 @@ class _Demo:
         outcome = f"kube-scheduler bound {bound[True]} of {bound[True] + bound[False]} pods."
         say(Text(f"The scheduler placed {result}; {outcome}", RED if bound[False] else GREEN))
 
-    def stay_up(self) -> NoReturn:
+    def stay_up(self) -> None:
         say()
         say(Text("Still running. Press Ctrl-C to stop. In another terminal:", BOLD))
         say(f"  export KUBECONFIG={self._kubeconfig}    # contexts: karmada, {', '.join(self._members)}")
@@ -118,9 +118,10 @@ class _Demo:
         say(f"  curl http://{self._scheduler.probes}/metrics")
         say("Deployments, StatefulSets and policies that you apply or edit there are scheduled too.")
         sys.stdout.flush()
-        while True:
-            self._controllers.reconcile()
-            time.sleep(0.5)
+        with suppress(KeyboardInterrupt):
+            while True:
+                self._controllers.reconcile()
+                time.sleep(0.5)
 
     def _explain(self, manifest: Manifest, *flags: str) -> explain.Explanation:
         where = f"--kubeconfig={self._kubeconfig}", f"--namespace={manifest.namespace}"
