@@ -1,11 +1,7 @@
 """The scheduler: from bindings on the API server to placements on the API server."""
 
-import socket
-import ssl
-import threading
 import time
-import urllib.request
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from statistics import median
 
@@ -15,9 +11,10 @@ from bench import floors, inputs
 from bench.estimates import first_answer
 from bench.figures import cpu_seconds, row
 from bench.rig import BERTH, Rig
+from bench.watch import Watch
 from berth_cli.sandbox.api import Json
 from berth_cli.sandbox.process import wait_for
-from berth_cli.sandbox.servers import Program, Server
+from berth_cli.sandbox.servers import Program
 from berth_kube import kinds
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
 from tests.support.objects import binding_of_workload, cluster, condition, placed, thing, workload
@@ -85,40 +82,6 @@ class Fleet:
 
     def _port_for(self, port: int) -> int:
         return self.rig.enter_context(Relay(port, self._round_trip)).port if self._round_trip else port
-
-
-class Watch:
-    """Notes when the first binding is written, and when each becomes Scheduled."""
-
-    def __init__(self, rig: Rig, plane: Server) -> None:
-        self.first_write, self.scheduled = 0.0, dict[bytes, float]()
-        self.news = threading.Event()
-        version = plane.call("GET", RESOURCE_BINDINGS.path(), limit=1)["metadata"]["resourceVersion"]
-        url = f"{plane.url}{RESOURCE_BINDINGS.path()}?watch=true&resourceVersion={version}"
-        request = urllib.request.Request(url, headers={"Authorization": f"Bearer {rig.token}"})
-        trust = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=rig.ca_file))
-        stream = urllib.request.build_opener(urllib.request.ProxyHandler({}), trust).open(request)
-        self._socket = stream.fp.raw._sock
-        threading.Thread(target=self._read, args=(stream,), daemon=True).start()
-
-    def close(self) -> None:
-        self._socket.shutdown(socket.SHUT_RDWR)
-
-    def until(self, count: int) -> float:
-        while len(self.scheduled) < count:
-            assert self.news.wait(120), f"only {len(self.scheduled)} of {count} were scheduled"
-            self.news.clear()
-        return max(self.scheduled.values())
-
-    def _read(self, stream: Iterable[bytes]) -> None:
-        try:
-            for line in stream:
-                self.first_write = self.first_write or time.monotonic()
-                if b'"reason":"Success"' in line:
-                    self.scheduled.setdefault(line.rpartition(b'"uid":')[2][:40], time.monotonic())
-                    self.news.set()
-        except Exception:  # the server is gone
-            return
 
 
 def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:

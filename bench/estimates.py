@@ -40,6 +40,7 @@ def side_by_side(rig: Rig) -> None:
     expected = [member.oracle.fits(spec) for spec in specs[:CHECKED]]
     latency, cpu, memory, start, answers = {}, {}, {}, {}, {}
     for side in rig.sides:
+        until_idle(member.server)  # it collects garbage for a while after being filled, or listed
         began = time.monotonic()
         program, port = rig.start_estimator(side, member.server, "m1")
         call = first_answer(program.process, port)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from bench.rig import BERTH, KARMADA
 from berth_cli.sandbox.process import wait_for
-from berth_cli.sandbox.servers import Program
+from berth_cli.sandbox.servers import Program, Server
 
 T = TypeVar("T")
 
@@ -38,12 +38,12 @@ def percentile(values: list[float], rank: int) -> float:
     return sorted(values)[len(values) * rank // 100]
 
 
-def cpu_seconds(program: Program) -> float:
+def cpu_seconds(program: Program | Server) -> float:
     fields = Path(f"/proc/{program.process.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def until_idle(program: Program) -> float:
+def until_idle(program: Program | Server) -> float:
     """Returns the CPU time that it has used by then."""
 
     def is_idle() -> bool:

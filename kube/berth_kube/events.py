@@ -17,6 +17,8 @@ BACKLOG = 50_000
 WRITERS = 8
 TRIES = 3
 MAX_MESSAGE = 1024
+#: The longest that an event makes way for.
+PATIENCE_SECONDS = 10.0
 
 DROPPED = Counter("berth_events_dropped_total", "Events that were never written.")
 log = structlog.get_logger()
@@ -24,12 +26,12 @@ log = structlog.get_logger()
 
 class EventRecorder:
     def __init__(self, client: Client, guard: Callable[[], None] | None) -> None:
-        #: Cleared by the owner while it has urgent writes; events then trickle out through one writer.
+        #: Cleared by the owner while it has urgent writes.
         self.quiet = asyncio.Event()
         self.quiet.set()
         self._client = client
         self._guard = guard
-        self._backlog: asyncio.Queue[dict[str, object]] = asyncio.Queue(BACKLOG)
+        self._backlog: asyncio.Queue[tuple[float, dict[str, object]]] = asyncio.Queue(BACKLOG)
         self._last_stamp = 0
 
     def record(
@@ -52,25 +54,26 @@ class EventRecorder:
             "count": 1,
         }
         try:
-            self._backlog.put_nowait(event)
+            self._backlog.put_nowait((asyncio.get_running_loop().time() + PATIENCE_SECONDS, event))
         except asyncio.QueueFull:
             DROPPED.inc()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for number in range(WRITERS):
-                tasks.create_task(self._write(patient=number > 0))
+            for _ in range(WRITERS):
+                tasks.create_task(self._write())
 
     async def flush(self, timeout: float) -> None:
         self.quiet.set()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._backlog.join(), timeout)
 
-    async def _write(self, *, patient: bool) -> None:
+    async def _write(self) -> None:
         while True:
-            event = await self._backlog.get()
-            if patient:
-                await self.quiet.wait()
+            due, event = await self._backlog.get()
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(due):
+                    await self.quiet.wait()
             if not await self._send(event):
                 DROPPED.inc()
             self._backlog.task_done()

@@ -18,6 +18,8 @@ from berth_kube.client import ApiError, Client
 from berth_kube.model import Model, Object, Resource, object_key
 
 PAGE_SIZE = 1000
+#: Larger pages cost the server less. Nothing is served during a first list, so it can afford their pauses.
+CACHED_PAGE_SIZE = 2500
 PAGE_TIMEOUT = 60.0
 OBJECTS_BETWEEN_YIELDS = 50
 #: The server ends each watch after this long. One that outlasts it in silence is dead.
@@ -69,7 +71,7 @@ async def list_pages(
     """
 
     def fetch(token: str) -> asyncio.Task[bytes]:
-        query = {**params, "limit": str(PAGE_SIZE), "continue": token}
+        query = {**params, "limit": str(CACHED_PAGE_SIZE if from_cache else PAGE_SIZE), "continue": token}
         if from_cache and not token:  # version 0 would do the same, but in one vast page
             query |= {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
         return asyncio.create_task(client.request("GET", path, params=query, timeout=PAGE_TIMEOUT))

@@ -1,6 +1,7 @@
 """How many copies of one pod fit: kube-scheduler's filters, each as a vector operation on the table."""
 
 from collections.abc import Mapping
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 from berth_estimator.fitting import domains
 from berth_estimator.fitting.domains import Cap
 from berth_estimator.fitting.labels import Counts, Mask
-from berth_estimator.fitting.nodes import CORDON, NodeTable
+from berth_estimator.fitting.nodes import NodeTable
 from berth_estimator.fitting.occupants import Occupants
-from berth_kube.selectors import Taint, matches, untolerated
+from berth_kube.selectors import matches
 from berth_kube.shape import Shape
 
 #: How many domains are tried for a pod that must sit beside its own kind and has no peer yet.
@@ -42,23 +43,18 @@ class Fit:
         self.is_held_back = bool(kept_back)
         self._occupants = occupants
         self.selected = table.selected(shape)
-        self.taints: list[tuple[Taint, Counts]] = table.untolerated(shape.spec.tolerations)
-        self.minds_cordons = untolerated((CORDON,), shape.spec.tolerations) is not None
+        self.access = table.access(shape.spec.tolerations)
         self.pod_rules: list[Rule] = []
         self.caps: list[Cap] = []
         self._first_domain_of: Counts | None = None
 
-        self.eligible = self._tolerated(nodes & self.selected)
-        if self.minds_cordons:
-            self.eligible &= ~table.cordoned
+        self.eligible = nodes & self.selected & self.access.open
         if shape.labels is not None:
             self._mind_other_pods(shape.labels)
 
         self.by_resource = table.room_by_resource(shape.requests, kept_back)
-        self.room = self.by_resource["pods"] * self.eligible
-        for room in self.by_resource.values():
-            np.minimum(self.room, room, out=self.room)
-        np.maximum(self.room, 0, out=self.room)
+        self.room = np.maximum(reduce(np.minimum, self.by_resource.values()), 0)
+        self.room *= self.eligible
         if shape.ports:
             np.minimum(self.room, 1, out=self.room)
         if self._first_domain_of is not None:
@@ -78,11 +74,6 @@ class Fit:
         if len(self.caps) == 1:
             return self.caps[0].admits(room)
         return int((domains.fill(room, self.caps) if self.caps else room).sum())
-
-    def _tolerated(self, nodes: Mask) -> Mask:
-        for _, rows in self.taints:
-            nodes[rows] = False
-        return nodes
 
     def _bar(self, cause: str, remedy: str, barred: Mask) -> None:
         self.pod_rules.append(Rule(cause, remedy, barred))
@@ -147,8 +138,8 @@ class Fit:
             labelled &= ~unlabelled
         for spread in shape.spread:
             column = self.table.labels.column(spread.topology_key)
-            counted = labelled & self.selected if spread.honours_affinity else labelled.copy()
-            counted = self._tolerated(counted) if spread.honours_taints else counted
+            counted = labelled & self.selected if spread.honours_affinity else labelled
+            counted = counted & self.access.tolerated if spread.honours_taints else counted
             pods = self._occupants.spreading(shape.namespace, spread.selector, len(self.nodes))
             held = np.bincount(column.codes, pods * counted, len(column.code_of)).astype(np.int64)
             compared = np.flatnonzero(np.bincount(column.codes[counted]))

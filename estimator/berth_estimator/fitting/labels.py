@@ -43,11 +43,14 @@ class Column:
                 case "DoesNotExist":
                     return self.codes < 1
             return self.where(requirement.accepts)
-        listed = np.zeros(len(self.code_of), np.bool_)
-        for value in requirement.values:
-            if code := self.code_of.get(value):
-                listed[code] = True
-        return (listed if requirement.operator == "In" else ~listed).take(self.codes)
+        codes = [code for value in requirement.values if (code := self.code_of.get(value))]
+        if len(codes) == 1:
+            listed: Mask = self.codes == codes[0]
+        else:
+            is_listed = np.zeros(len(self.code_of), np.bool_)
+            is_listed[codes] = True
+            listed = is_listed.take(self.codes)
+        return listed if requirement.operator == "In" else ~listed
 
 
 class LabelTable:

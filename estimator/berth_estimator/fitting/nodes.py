@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,17 @@ def goes_into(free: Resources, shape: Shape) -> int:
     return min([free.get(name, 0) // amount for name, amount in shape.requests.items() if is_counted(name)])
 
 
+class Access(NamedTuple):
+    """Where some tolerations let a pod go."""
+
+    #: Each taint that keeps it out, with the rows that have it.
+    taints: list[tuple[Taint, Counts]]
+    minds_cordons: bool
+    #: The rows with none of those taints, and of those the ones that no cordon closes.
+    tolerated: Mask
+    open: Mask
+
+
 class NodeTable:
     def __init__(self) -> None:
         self.row_of: dict[str, int] = {}
@@ -49,10 +61,13 @@ class NodeTable:
         #: Allocatable CPU and memory, but at least 1.
         self.size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
         self._zeros: Counts = np.zeros(0, np.int64)
+        #: A cluster's workloads share a few lists of tolerations, and its nodes seldom change.
+        self.access = lru_cache(maxsize=128)(self._access)
 
     def add(self, name: str, node: NodeRecord) -> int:
         self.row_of[name] = row = self.labels.add(node.labels)
         self.records[name] = node
+        self.access.cache_clear()
         if len(self.labels) > len(self.real):
             self._grow(len(self.labels))
         (self.elastic if node.elastic else self.real)[row] = True
@@ -69,6 +84,7 @@ class NodeTable:
 
     def remove(self, name: str) -> None:
         row = self.row_of.pop(name)
+        self.access.cache_clear()
         for taint in set(self.records.pop(name).taints):
             self._taint_rows.pop(taint, None)
             self._tainted[taint].remove(row)
@@ -98,16 +114,6 @@ class NodeTable:
                 any_term |= self.labels.select(term)
             selected &= any_term
         return selected
-
-    def untolerated(self, tolerations: tuple[Toleration, ...]) -> list[tuple[Taint, Counts]]:
-        """Each taint that keeps such a pod out, with the rows that have it."""
-        found = []
-        for taint, rows in self._tainted.items():
-            if untolerated((taint,), tolerations):
-                if taint not in self._taint_rows:
-                    self._taint_rows[taint] = np.fromiter(rows, np.int64, len(rows))
-                found.append((taint, self._taint_rows[taint]))
-        return found
 
     def offering(self, resource: str) -> Mask:
         return self._offering.get(resource, self._zeros > 0)
@@ -139,6 +145,17 @@ class NodeTable:
         """What one copy takes off `emptiness`. kube-scheduler assumes small requests where there are none."""
         cpu, memory = float(requests.get("cpu", 100)), float(requests.get("memory", 200 << 20))
         return cpu / self.size["cpu"].take(rows) + memory / self.size["memory"].take(rows)
+
+    def _access(self, tolerations: tuple[Toleration, ...]) -> Access:
+        taints, tolerated = [], np.ones_like(self.real)
+        for taint, rows in self._tainted.items():
+            if untolerated((taint,), tolerations):
+                if taint not in self._taint_rows:
+                    self._taint_rows[taint] = np.fromiter(rows, np.int64, len(rows))
+                taints.append((taint, self._taint_rows[taint]))
+                tolerated[self._taint_rows[taint]] = False
+        minds_cordons = untolerated((CORDON,), tolerations) is not None
+        return Access(taints, minds_cordons, tolerated, tolerated & ~(self.cordoned & minds_cordons))
 
     def _column(self, resource: str) -> Counts:
         if resource not in self.free:

@@ -62,9 +62,9 @@ def _behind_rules(fit: Fit) -> Limit | None:
 
 def _placement_rules(fit: Fit) -> Iterator[Rule]:
     yield Rule("node selector or affinity", "label nodes to match or relax the selector", ~fit.selected)
-    if fit.minds_cordons:
+    if fit.access.minds_cordons:
         yield Rule("cordoned", "uncordon nodes", fit.table.cordoned)
-    for taint, rows in fit.taints:
+    for taint, rows in fit.access.taints:
         yield Rule(f"taint {taint}", f"tolerate the taint {taint}", rows)
     yield from fit.pod_rules
 
