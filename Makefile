@@ -3,8 +3,9 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
-PROTOC = PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iproto proto/*.proto \
-	--python_betterproto2_opt=client_generation=async --python_betterproto2_out=$(1) --python_out=$(1) --pyi_out=$(1)
+PROTOC := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Iproto
+GENERATE = $(PROTOC) proto/*.proto --python_out=$(1) --pyi_out=$(1) && $(PROTOC) proto/karmada.proto \
+	--python_betterproto2_opt=client_generation=async --python_betterproto2_out=$(1)
 
 .PHONY: setup demo test lint proto bench differential soak
 
@@ -21,12 +22,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	@fresh=$$(mktemp -d) && $(call PROTOC,$$fresh) 2>/dev/null && diff -r -x __pycache__ $$fresh proto/berth_proto/generated; \
+	@fresh=$$(mktemp -d) && $(call GENERATE,$$fresh) 2>/dev/null && diff -r -x __pycache__ $$fresh proto/berth_proto/generated; \
 		status=$$?; rm -r $$fresh; [ $$status = 0 ] || echo "Generated code is stale: run make proto"; exit $$status
 
 proto: $(READY)
 	rm -rf proto/berth_proto/generated && mkdir proto/berth_proto/generated
-	$(call PROTOC,proto/berth_proto/generated)
+	$(call GENERATE,proto/berth_proto/generated)
 
 # KARMADA=<folder of Karmada's binaries> adds the comparison.
 bench: $(READY)

@@ -1,7 +1,7 @@
 """The gRPC messages. `generated/` comes from the .proto files: run `make proto`.
 
-`client` is betterproto's rendering, with grpclib stubs. `server` is the protobuf runtime's, whose
-parser is strict and fast enough to face the network.
+Calls to a stock estimator use betterproto's rendering, with grpclib stubs. The estimator and Berth's
+stream use the protobuf runtime's, whose parser is strict and fast.
 """
 
 KARMADA_SERVICE = "github.com.karmada_io.karmada.pkg.estimator.service.Estimator"

@@ -35,7 +35,7 @@ class Fit:
         table: NodeTable,
         occupants: Occupants,
         nodes: Mask,
-        kept_back: Mapping[str, Counts] = {},
+        kept_back: Mapping[str, Counts | int] = {},
     ) -> None:
         self.shape = shape
         self.nodes = nodes

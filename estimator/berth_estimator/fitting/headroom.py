@@ -48,18 +48,19 @@ class Headroom:
     def count(self, pods: int) -> None:
         self._on_their_way += pods
 
-    def kept_from(self, shape: Shape) -> dict[str, Counts]:
+    def kept_from(self, shape: Shape) -> dict[str, Counts | int]:
         """Equal pods, or pods for one node, pack alike in any order."""
         in_burst = self.enabled and self._now < self._until and self._on_their_way >= BURST
         if not in_burst or self._sizes == {_size(shape)} or len(self._table.row_of) < 2:
             return {}
-        kept = {}
-        for resource in self._largest.keys() & shape.requests.keys():
-            own, most = float(shape.requests[resource]), self._table.size[resource] * SHARE
-            kept[resource] = (np.minimum(most, max(own, self._largest[resource])) * (own < most)).astype(
-                np.int64
-            )
-        return kept
+        return {name: self._kept(name, shape.requests[name]) for name in _RESOURCES if name in shape.requests}
+
+    def _kept(self, resource: str, own: int) -> Counts | int:
+        largest = max(own, self._largest[resource])
+        if largest < self._table.smallest[resource] * SHARE:
+            return largest  # the same on every node
+        most = self._table.size[resource] * SHARE
+        return (np.minimum(most, float(largest)) * (float(own) < most)).astype(np.int64)
 
 
 def _size(shape: Shape) -> tuple[int, ...]:

@@ -60,6 +60,8 @@ class NodeTable:
         self._taint_rows: dict[Taint, Counts] = {}
         #: Allocatable CPU and memory, but at least 1.
         self.size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
+        #: No node is smaller.
+        self.smallest = dict.fromkeys(self.size, CEILING)
         self._zeros: Counts = np.zeros(0, np.int64)
         #: A cluster's workloads share a few lists of tolerations, and its nodes seldom change.
         self.access = lru_cache(maxsize=128)(self._access)
@@ -76,7 +78,8 @@ class NodeTable:
             self._column(resource)[row] = min(amount, MAX_COUNT if resource == "pods" else CEILING)
             self._offering[resource][row] = amount > 0
         for resource, column in self.size.items():
-            column[row] = max(1, min(node.allocatable.get(resource, 0), CEILING))
+            column[row] = size = max(1, min(node.allocatable.get(resource, 0), CEILING))
+            self.smallest[resource] = min(self.smallest[resource], size)
         for taint in node.taints:
             self._tainted.setdefault(taint, set()).add(row)
             self._taint_rows.pop(taint, None)
@@ -118,7 +121,9 @@ class NodeTable:
     def offering(self, resource: str) -> Mask:
         return self._offering.get(resource, self._zeros > 0)
 
-    def room_by_resource(self, requests: Resources, kept_back: Mapping[str, Counts]) -> dict[str, Counts]:
+    def room_by_resource(
+        self, requests: Resources, kept_back: Mapping[str, Counts | int]
+    ) -> dict[str, Counts]:
         """How many copies each node could take, if that resource were the only one."""
         room = {}
         for resource, amount in requests.items():

@@ -110,7 +110,7 @@ class Outbox:
             return indexes[load]
 
         def question(asked: Question) -> berth.Question:
-            return berth.Question(index(asked.load), asked.workload, asked.placed)
+            return berth.Question(demand=index(asked.load), workload=asked.workload, placed=asked.placed)
 
         def has_space() -> bool:
             return len(update.promises) + len(update.watches) < MAX_ITEMS and size < MAX_MESSAGE_BYTES // 4
@@ -124,23 +124,20 @@ class Outbox:
         for workload in list(islice(self._unsent_promises, MAX_ITEMS)):
             if has_space():
                 del self._unsent_promises[workload]
-                promised = self.promises.get(workload)
-                update.promises.append(
-                    berth.Promise(index(promised[0]), workload, promised[1])
-                    if promised
-                    else berth.Promise(workload=workload)
-                )
+                promise = update.promises.add(workload=workload)
+                if promised := self.promises.get(workload):
+                    promise.demand, promise.count = index(promised[0]), promised[1]
         for name in list(islice(self._unsent_watches, MAX_ITEMS)):
             if has_space():
                 del self._unsent_watches[name]
                 if watch := self.watches.get(name):
-                    update.watches.append(berth.Watch(name, question(watch[0]), min(watch[1], MAX_COUNT)))
+                    update.watches.add(name=name, question=question(watch[0]), count=min(watch[1], MAX_COUNT))
                 else:
                     update.cancelled_watches.append(name)
         reply = None
         if self._asks and not self._unsent_promises and size < MAX_MESSAGE_BYTES // 4:
             questions, reply = self._asks.popleft()
-            update.questions = [question(each) for each in questions]
+            update.questions.extend(map(question, questions))
         if self._asks or self._unsent_promises or self._unsent_watches:
             self.due.set()
         return reply
