@@ -142,7 +142,7 @@ class Holds:
         if len(rows) > wanted:
             rows = rows.take(np.argpartition(emptiness.take(rows), -wanted)[-wanted:])
         copies = np.minimum(room.take(rows), wanted)
-        if fit.count > wanted:
+        if copies.sum() > wanted:
             # Every place for a copy, scored by how empty its node would be after it. The best are taken.
             node = np.repeat(np.arange(len(rows)), copies)
             nth = np.arange(1, len(node) + 1) - (np.cumsum(copies) - copies).take(node)
