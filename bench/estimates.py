@@ -102,6 +102,8 @@ def each_feature(rig: Rig) -> None:
         with_rules(topologySpreadConstraints=[by_zone, by_node]),
         within_room,
     )
+    crossing = with_rules(topologySpreadConstraints=[by_zone, spread_over("app-0", "disk"), by_node])
+    report("With spread by zone, by disk type and by node", crossing, within_room)
     both = with_rules(topologySpreadConstraints=[by_zone], affinity=avoiding(pod_term("app-0")))
     report("With anti-affinity and spread", both, within_room)
     report(

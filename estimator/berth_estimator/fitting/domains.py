@@ -40,15 +40,37 @@ class Cap:
 
     def admits(self, room: Counts) -> int:
         """The copies that would fit under this cap alone."""
-        offered = np.bincount(self.domain_of, room, len(self.held)).astype(np.int64)
+        offered = self._offered(room)
         return int(np.minimum(offered, self.allowance(self.held, offered)).sum())
+
+    def on_each_node(self, room: Counts) -> Counts | None:
+        """What each node may take, if no copy on any other node can change that."""
+        nodes = np.flatnonzero(room)
+        if not _has_one_each(self.domain_of.take(nodes)):
+            return None
+        now, at_best = self.allowance(self.held), self.allowance(self.held, self._offered(room))
+        return np.minimum(room, now.take(self.domain_of)) if np.array_equal(now, at_best) else None
+
+    def repeats(self, held: Counts, gained: Counts) -> int:
+        """How many more times the domains can gain what they just have, in the same order."""
+        if self.compared is None:
+            return _times(self.allowance(held), gained)
+        # The level must keep pace with the fastest domain, so a slower one lasts only as long as its lead.
+        held, pace, gained = held.take(self.compared), gained[1:].max(initial=0), gained.take(self.compared)
+        return _times(held - gained - held.min(), pace - gained)
+
+    def _offered(self, room: Counts) -> Counts:
+        return np.bincount(self.domain_of, room, len(self.held)).astype(np.int64)
 
 
 def fill(room: Counts, caps: list[Cap], preference: np.ndarray | None = None) -> Counts:
     """The copies that each node ends with. Among like nodes, higher `preference` goes first."""
     nodes = np.flatnonzero(room)
-    if not len(nodes):
+    if not len(nodes) or not caps:
         return room
+    for cap in caps:
+        if (capped := cap.on_each_node(room)) is not None:
+            return fill(capped, [other for other in caps if other is not cap], preference)
     if preference is not None:
         nodes = nodes[np.argsort(-preference.take(nodes))]
     caps = sorted(caps, key=lambda cap: (cap.compared is not None, -len(cap.held)))
@@ -93,6 +115,7 @@ def _fill_cells(room: Counts, caps: list[Cap], domains: list[Counts], order: Cou
         return groups[-1].ration(offers, caps[-1].allowance(held[-1], groups[-1].totals(offers)))
 
     placed = np.zeros_like(room)
+    in_play = [np.flatnonzero(group.totals(room)) for group in groups]
     seen: dict[bytes, Counts] = {}
     for number in range(MAX_ROUNDS):
         held = [cap.held + group.totals(placed) for cap, group in zip(caps, groups, strict=True)]
@@ -104,11 +127,12 @@ def _fill_cells(room: Counts, caps: list[Cap], domains: list[Counts], order: Cou
         if not allowed_now.any():
             break
 
-        # The same allowances as in an earlier round: all that was bound since can be bound again.
-        state = b"".join(allowance.tobytes() for allowance in allowances)
+        # The same allowances as in an earlier round: all that was bound since may be bound again.
+        state = b"".join(each.take(rows).tobytes() for each, rows in zip(allowances, in_play, strict=True))
         if (earlier := seen.pop(state, None)) is not None:
             lap = placed - earlier
-            if laps := ((room - placed)[lap > 0] // lap[lap > 0]).min():
+            gains = [group.totals(lap) for group in groups]
+            if laps := min(_times(room - placed, lap), *map(Cap.repeats, caps, held, gains)):
                 placed = placed + lap * laps
                 seen.clear()
                 continue
@@ -119,6 +143,10 @@ def _fill_cells(room: Counts, caps: list[Cap], domains: list[Counts], order: Cou
         bound = bind(offers if in_bulk else allowed_now)
         placed = placed + (bound if bound.any() else bind(allowed_now))
     return placed
+
+
+def _times(stock: Counts, cost: Counts) -> int:
+    return max(0, int((stock[cost > 0] // cost[cost > 0]).min(initial=_PLENTY)))
 
 
 def _has_one_each(domain: Counts) -> bool:

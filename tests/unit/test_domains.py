@@ -1,0 +1,73 @@
+"""Binding in bulk, against binding one copy at a time in every possible order."""
+
+import random
+
+import numpy as np
+import pytest
+
+from berth_estimator.fitting.domains import Cap, fill
+
+
+def cap(domain_of, held, skew=1, compared=None):
+    compared = None if compared is None else np.array(compared)
+    return Cap("", "", np.array(domain_of), np.array(held), skew, compared)
+
+
+def random_case(rng):
+    room = [rng.choice([0, 1, 3, 8, 20]) for _ in range(rng.randint(2, 4))]
+    caps = []
+    for _ in range(rng.randint(2, 3)):
+        domain_of = [rng.randint(1, rng.choice([2, 4])) for _ in room]
+        if rng.random() < 0.15:
+            caps.append(cap([each * (rng.random() < 0.8) for each in domain_of], [0] * 5))
+        else:
+            held = [0, *(rng.choice([0, 0, 0, 1, 2, 7, 12]) for _ in range(4))]
+            caps.append(cap(domain_of, held, rng.randint(1, 3), sorted(set(domain_of))))
+    return room, caps
+
+
+def every_ending(room, caps):
+    rules = [
+        (each.domain_of.tolist(), each.held.tolist(), each.skew, each.compared is not None) for each in caps
+    ]
+
+    def may_take(placed):
+        nodes = {node for node, copies in enumerate(placed) if copies < room[node]}
+        for domain_of, before, skew, spreads in rules:
+            held = list(before)
+            for domain, copies in zip(domain_of, placed, strict=True):
+                held[domain] += copies
+            level = min(held[domain] for domain in domain_of) if spreads else 0
+            nodes = {node for node in nodes if not domain_of[node] or held[domain_of[node]] < level + skew}
+        return nodes
+
+    endings, states = set(), {(0,) * len(room)}
+    while states:
+        choices = {placed: may_take(placed) for placed in states}
+        endings |= {placed for placed, nodes in choices.items() if not nodes}
+        states = {(*p[:node], p[node] + 1, *p[node + 1 :]) for p, nodes in choices.items() for node in nodes}
+    return endings
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_result_is_where_some_order_of_binding_ends(seed):
+    rng = random.Random(seed)
+    for _ in range(200):
+        room, caps = random_case(rng)
+        assert tuple(fill(np.array(room), caps).tolist()) in every_ending(room, caps), (room, caps)
+
+
+def test_a_full_domain_that_is_far_ahead_still_ends_the_climb():
+    by_pool, by_zone = cap([1, 2], [0, 0, 100], 1, [1, 2]), cap([1, 1], [0, 100], 1, [1])
+    assert fill(np.array([1000, 0]), [by_pool, by_zone]).tolist() == [101, 0]
+
+
+def test_a_zone_that_the_pod_may_not_use_does_not_slow_the_count():
+    by_zone, by_kind = cap([1, 1, 2, 2, 3], [0] * 4, 1, [1, 2]), cap([1, 2, 1, 2, 1], [0] * 3, 1, [1, 2])
+    assert fill(np.array([10**6] * 4 + [0]), [by_zone, by_kind]).sum() >= 2 * 10**6
+
+
+def test_one_for_each_node_under_two_crossing_spreads_reaches_most_nodes():
+    nodes = np.arange(3000)
+    by_zone, by_kind = cap(nodes % 3 + 1, [0] * 4, 1, [1, 2, 3]), cap(nodes % 2 + 1, [0] * 3, 1, [1, 2])
+    assert fill(np.full(3000, 50), [cap(nodes + 1, [0] * 3001), by_zone, by_kind]).sum() >= 1000
