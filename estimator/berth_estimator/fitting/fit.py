@@ -1,7 +1,6 @@
 """How many copies of one pod fit: kube-scheduler's filters, each as a vector operation on the table."""
 
 from collections.abc import Mapping
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -53,8 +52,10 @@ class Fit:
             self._mind_other_pods(shape.labels)
 
         self.by_resource = table.room_by_resource(shape.requests, kept_back)
-        self.room = np.maximum(reduce(np.minimum, self.by_resource.values()), 0)
-        self.room *= self.eligible
+        self.room = self.by_resource["pods"] * self.eligible
+        for resource in self.by_resource.keys() - {"pods"}:
+            np.minimum(self.room, self.by_resource[resource], out=self.room)
+        np.maximum(self.room, 0, out=self.room)
         if shape.ports:
             np.minimum(self.room, 1, out=self.room)
         if self._first_domain_of is not None:
