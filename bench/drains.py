@@ -91,7 +91,7 @@ def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
         with fleet.estimators(side) as estimators:
             fleet.plane.create_all(fleet.bindings)
             time.sleep(2)
-            watch, idle, began = Watch(rig, fleet.plane), sum(map(cpu_seconds, estimators)), time.monotonic()
+            watch, idle, began = Watch(fleet.plane), sum(map(cpu_seconds, estimators)), time.monotonic()
             scheduler = fleet.scheduler(side)
             done = watch.until(count)
             watch.close()
@@ -142,7 +142,7 @@ def lone_binding(rig: Rig) -> None:
         fleet, medians = Fleet(rig, clusters, 60, nodes), {}
         for side in rig.sides:
             with fleet.estimators(side):
-                watch, scheduler, times = Watch(rig, fleet.plane), fleet.scheduler(side), []
+                watch, scheduler, times = Watch(fleet.plane), fleet.scheduler(side), []
                 for number, each in enumerate(fleet.bindings, 1):
                     began = time.monotonic()
                     fleet.plane.create(each)

@@ -42,7 +42,7 @@ def restart(rig: Rig) -> None:
     rig.fill(plane, settled)
     seconds, memory = {}, {}
     for side in rig.sides:
-        watch = Watch(rig, plane)
+        watch = Watch(plane)
         plane.create(binding(f"zz-new-{side.lower()}"))
         began, scheduler = time.monotonic(), rig.start_scheduler(side, plane.kubeconfig)
         seconds[side] = watch.until(1) - began
@@ -89,6 +89,6 @@ def waiting(rig: Rig) -> None:
             "%",
         )
     row("The same: API writes", writes() - written, "")
-    watch, began = Watch(rig, plane), time.monotonic()
+    watch, began = Watch(plane), time.monotonic()
     member.create(node("large", 100))
     row("The same: from a node joining to its binding being placed", watch.until(1) - began, "s")

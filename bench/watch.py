@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import urllib3
 
-from bench.rig import Rig
 from berth_cli.sandbox.servers import Server
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
 
@@ -17,14 +16,11 @@ _VERSION = re.compile(rb'"resourceVersion":"(\d+)","uid":"([^"]+)"')
 class Watch:
     """Notes when the first binding is written, and when each becomes Scheduled."""
 
-    def __init__(self, rig: Rig, plane: Server) -> None:
+    def __init__(self, plane: Server) -> None:
         self.first_write, self.scheduled = 0.0, dict[bytes, float]()
         self._news = threading.Event()
         self._closed = False
-        self._pool = urllib3.PoolManager(
-            headers={"Authorization": f"Bearer {rig.token}"}, ca_certs=str(rig.ca_file), retries=False
-        )
-        self._url = plane.url + RESOURCE_BINDINGS.path()
+        self._plane = plane
         self._version = plane.call("GET", RESOURCE_BINDINGS.path(), limit=1)["metadata"]["resourceVersion"]
         threading.Thread(target=self._follow, daemon=True).start()
 
@@ -42,7 +38,7 @@ class Watch:
         with suppress(urllib3.exceptions.HTTPError):  # the server is gone
             while not self._closed:
                 query = {"watch": "true", "resourceVersion": self._version, "timeoutSeconds": "2"}
-                for line in self._pool.request("GET", self._url, fields=query, preload_content=False):
+                for line in self._plane.lines(RESOURCE_BINDINGS.path(), **query):
                     self._note(line)
 
     def _note(self, line: bytes) -> None:

@@ -52,6 +52,11 @@ class Api:
         found: Json = response.json() if response.data.startswith(b"{") else {}
         return found
 
+    def lines(self, path: str, **params: object) -> Iterable[bytes]:
+        """A streamed response, such as a watch."""
+        url = f"{self.url}{path}?{urlencode(params)}"
+        return self._pool.request("GET", url, headers=self._headers, preload_content=False)
+
     def is_ready(self) -> bool:
         try:
             self.call("GET", "/readyz")

@@ -65,12 +65,12 @@ class Cap:
 
 def fill(room: Counts, caps: list[Cap], preference: np.ndarray | None = None) -> Counts:
     """The copies that each node ends with. Among like nodes, higher `preference` goes first."""
-    nodes = np.flatnonzero(room)
-    if not len(nodes) or not caps:
+    if not caps or not room.any():
         return room
     for cap in caps:
         if (capped := cap.on_each_node(room)) is not None:
             return fill(capped, [other for other in caps if other is not cap], preference)
+    nodes = np.flatnonzero(room)
     if preference is not None:
         nodes = nodes[np.argsort(-preference.take(nodes))]
     caps = sorted(caps, key=lambda cap: (cap.compared is not None, -len(cap.held)))

@@ -69,12 +69,12 @@ class Fit:
 
     def placed(self, preference: np.ndarray) -> Counts:
         """The copies on each node once no more fit, favouring nodes of higher `preference`."""
-        return domains.fill(self.room, self.caps, preference) if self.caps else self.room
+        return domains.fill(self.room, self.caps, preference)
 
     def _count(self, room: Counts) -> int:
         if len(self.caps) == 1:
             return self.caps[0].admits(room)
-        return int((domains.fill(room, self.caps) if self.caps else room).sum())
+        return int(domains.fill(room, self.caps).sum())
 
     def _bar(self, cause: str, remedy: str, barred: Mask) -> None:
         self.pod_rules.append(Rule(cause, remedy, barred))

@@ -57,7 +57,6 @@ class NodeTable:
         self.cordoned: Mask = np.zeros(0, np.bool_)
         self._offering: dict[str, Mask] = {}
         self._tainted: dict[Taint, set[int]] = {}
-        self._taint_rows: dict[Taint, Counts] = {}
         #: Allocatable CPU and memory, but at least 1.
         self.size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
         #: No node is smaller.
@@ -82,14 +81,12 @@ class NodeTable:
             self.smallest[resource] = min(self.smallest[resource], size)
         for taint in node.taints:
             self._tainted.setdefault(taint, set()).add(row)
-            self._taint_rows.pop(taint, None)
         return row
 
     def remove(self, name: str) -> None:
         row = self.row_of.pop(name)
         self.access.cache_clear()
         for taint in set(self.records.pop(name).taints):
-            self._taint_rows.pop(taint, None)
             self._tainted[taint].remove(row)
             if not self._tainted[taint]:
                 del self._tainted[taint]
@@ -152,13 +149,14 @@ class NodeTable:
         return cpu / self.size["cpu"].take(rows) + memory / self.size["memory"].take(rows)
 
     def _access(self, tolerations: tuple[Toleration, ...]) -> Access:
-        taints, tolerated = [], np.ones_like(self.real)
-        for taint, rows in self._tainted.items():
-            if untolerated((taint,), tolerations):
-                if taint not in self._taint_rows:
-                    self._taint_rows[taint] = np.fromiter(rows, np.int64, len(rows))
-                taints.append((taint, self._taint_rows[taint]))
-                tolerated[self._taint_rows[taint]] = False
+        taints = [
+            (taint, np.fromiter(rows, np.int64, len(rows)))
+            for taint, rows in self._tainted.items()
+            if untolerated((taint,), tolerations)
+        ]
+        tolerated = np.ones_like(self.real)
+        for _, rows in taints:
+            tolerated[rows] = False
         minds_cordons = untolerated((CORDON,), tolerations) is not None
         return Access(taints, minds_cordons, tolerated, tolerated & ~(self.cordoned & minds_cordons))
 
