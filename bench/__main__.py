@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bench import commands, drains, estimates, scale
 from bench.rig import Rig, isolate_network
-from berth_cli.sandbox.assets import binary
+from berth_sandbox.assets import binary
 
 BENCHMARKS = {
     "estimate": estimates.side_by_side,

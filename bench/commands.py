@@ -10,8 +10,8 @@ import yaml
 from bench import inputs
 from bench.figures import row
 from bench.rig import Rig
-from berth_cli.sandbox.api import Json
-from berth_cli.sandbox.servers import script
+from berth_sandbox.api import Json
+from berth_sandbox.servers import script
 from tests.support.objects import DYNAMIC, cluster, policy, workload
 
 

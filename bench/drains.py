@@ -12,10 +12,10 @@ from bench.estimates import first_answer
 from bench.figures import cpu_seconds, row
 from bench.rig import BERTH, Rig
 from bench.watch import Watch
-from berth_cli.sandbox.api import Json
-from berth_cli.sandbox.process import wait_for
-from berth_cli.sandbox.servers import Program
 from berth_kube import kinds
+from berth_sandbox.api import Json
+from berth_sandbox.process import wait_for
+from berth_sandbox.servers import Program
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
 from tests.support.objects import binding_of_workload, cluster, condition, placed, thing, workload
 from tests.support.relay import Relay

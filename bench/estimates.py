@@ -12,11 +12,11 @@ from statistics import median
 from bench import inputs
 from bench.figures import cpu_seconds, peak_megabytes, percentile, row, timed, until_idle
 from bench.rig import BERTH, Rig
-from berth_cli.sandbox.api import Json
-from berth_cli.sandbox.process import Process, free_port, wait_for
-from berth_cli.sandbox.servers import Server
 from berth_proto import BERTH_SERVICE
 from berth_proto.server import berth
+from berth_sandbox.api import Json
+from berth_sandbox.process import Process, free_port, wait_for
+from berth_sandbox.servers import Server
 from tests.support import wire
 from tests.support.objects import HOSTNAME, ZONE, avoiding, pod_term, quota, spread_over, template
 
@@ -177,7 +177,7 @@ class _Session:
         }
         update = berth.Update(serial=1, cluster="m1", demands=[json.dumps(demand).encode()], questions=[{}])
         if promise:
-            update.promises.add(workload=promise, count=3)
+            update.reservations.add(workload=promise, count=3)
         self._updates.put(update.SerializeToString())
         return (
             next(each for each in map(berth.Report.FromString, self._reports) if each.serial).answers[0].free

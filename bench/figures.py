@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from bench.rig import BERTH, KARMADA
-from berth_cli.sandbox.process import wait_for
-from berth_cli.sandbox.servers import Program, Server
+from berth_sandbox.process import wait_for
+from berth_sandbox.servers import Program, Server
 
 T = TypeVar("T")
 

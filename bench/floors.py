@@ -8,9 +8,9 @@ from pathlib import Path
 import grpc
 import uvloop
 
-from berth_cli.sandbox.api import Json, path_of
 from berth_kube.client import Client
 from berth_kube.credentials import Kubeconfig
+from berth_sandbox.api import Json, path_of
 from berth_scheduler.api.binding import APPLIED_PLACEMENT
 from tests.support.wire import METHODS, SERVICE
 

@@ -3,8 +3,8 @@
 import random
 from collections.abc import Iterator
 
-from berth_cli.sandbox.api import Json
 from berth_kube.quantity import parse
+from berth_sandbox.api import Json
 from tests.support.objects import REQUIRED, ZONE, container, node, thing
 
 PODS_PER_APP = 25

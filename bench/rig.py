@@ -15,11 +15,11 @@ from pathlib import Path
 
 import urllib3
 
-from berth_cli.sandbox.api import Json, Rejected, resource_of
-from berth_cli.sandbox.crds import install_crds
-from berth_cli.sandbox.process import free_port, wait_for
-from berth_cli.sandbox.servers import Program, Sandbox, Server
 from berth_kube.model import Resource, object_key
+from berth_sandbox.api import Json, Rejected, resource_of
+from berth_sandbox.crds import install_crds
+from berth_sandbox.process import free_port, wait_for
+from berth_sandbox.servers import Program, Sandbox, Server
 
 BERTH, KARMADA = "Berth", "Karmada"
 UNLIMITED = "--kube-api-qps=100000", "--kube-api-burst=100000"

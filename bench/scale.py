@@ -8,7 +8,7 @@ from bench.drains import ESTIMATORS, Fleet, drain
 from bench.figures import cpu_seconds, peak_megabytes, row, until_idle
 from bench.rig import BERTH, Rig
 from bench.watch import Watch
-from berth_cli.sandbox.process import wait_for
+from berth_sandbox.process import wait_for
 from berth_scheduler.api.placement import parse_placement
 from tests.support.objects import APPLIED, DYNAMIC, binding, cluster, node
 from tests.support.stage import metric

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import urllib3
 
-from berth_cli.sandbox.servers import Server
+from berth_sandbox.servers import Server
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
 
 _VERSION = re.compile(rb'"resourceVersion":"(\d+)","uid":"([^"]+)"')

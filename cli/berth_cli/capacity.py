@@ -6,7 +6,7 @@ from berth_cli.inputs.snapshot import MemberSnapshot
 from berth_cli.inputs.workloads import Workload
 from berth_cli.report import NodesLost, Report, nodes_lost, say_losses
 from berth_cli.terminal import BOLD, GREEN, RED, YELLOW, Text, bar, counted, say, table
-from berth_estimator.fitting.member import Question
+from berth_contract.demand import Question
 
 
 class Count(Report):
@@ -34,7 +34,7 @@ def capacity(workloads: Iterable[Workload], member: MemberSnapshot) -> Capacity:
     for workload in workloads:
         if workload.load:
             named, load = workload.reference, workload.load
-            estimate = member.estimate(Question(load.demand, load.shapes, named.identity))
+            estimate = member.estimate(Question(load, named.identity))
             running = sum(
                 bool(pod.node) for pods in member.owners.pods_under(named.identity) for pod in pods.values()
             )

@@ -13,8 +13,8 @@ from berth_cli.inputs.manifest import BadInput, Manifest, Unreachable
 from berth_cli.inputs.snapshot import Snapshot
 from berth_cli.simulation import Simulation
 from berth_cli.subjects import Subject, Subjects
+from berth_contract.gates import GATES
 from berth_kube import kinds
-from berth_kube.flags import GATES
 from berth_scheduler.api.cluster import CLUSTERS
 from berth_scheduler.placement.wording import listing
 from berth_scheduler.plugins.registry import Plugins, load_plugins

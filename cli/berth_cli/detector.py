@@ -7,8 +7,8 @@ import msgspec
 from msgspec.structs import replace
 
 from berth_cli.inputs.workloads import Workload
+from berth_contract.demand import NodeClaim, Requirements
 from berth_kube import footprint
-from berth_kube.capacity import NodeClaim, Requirements
 from berth_kube.pods import PodTemplate
 from berth_kube.quantity import show
 from berth_kube.selectors import matches

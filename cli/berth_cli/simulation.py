@@ -7,14 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from berth_cli.inputs.snapshot import Snapshot
+from berth_contract.demand import Demand, Question
+from berth_contract.room import Room
 from berth_estimator.fitting import headroom
-from berth_estimator.fitting.member import Question
 from berth_estimator.fitting.reasons import Limit, Loss
-from berth_kube.capacity import Room
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.capacity.ledger import Ledger, Promise
-from berth_scheduler.capacity.load import Load, declared_load, question_for
+from berth_scheduler.capacity.load import declared_load, question_for
 from berth_scheduler.capacity.summary import summary_room
 from berth_scheduler.placement.decide import decide
 from berth_scheduler.placement.model import Decision, Request, World
@@ -81,19 +81,18 @@ class Simulation:
                 "add nodes or lower the requests" if cluster.summary else "wait for its first status report"
             )
             return Measure(room, SUMMARY, Limit(room.limit.removesuffix(f", by {SUMMARY}"), remedy))
-        load, workload, placed = question_for(binding, self._load(binding), cluster.name)
         member.headroom.enabled = self._in_burst
-        estimate = member.estimate(Question(load.demand, load.shapes, workload, placed))
+        estimate = member.estimate(question_for(binding, self._load(binding), cluster.name))
         estimate = estimate._replace(override=estimate.limit())
         return Measure(
             estimate.room(), member.source, estimate.limit(), estimate.losses() if in_detail else ()
         )
 
-    def _load(self, binding: Binding) -> Load:
+    def _load(self, binding: Binding) -> Demand:
         workload = None if binding.moves_whole else self._snapshot.workloads.get(binding.resource.identity)
         return workload.load if workload and workload.load else declared_load(binding)
 
     def _promise_changed(self, promise: Promise, _: bool) -> None:
         if member := self._snapshot.members.get(promise.cluster):
-            question = Question(promise.load.demand, promise.load.shapes, promise.workload)
+            question = Question(promise.load, promise.workload)
             member.promise(self, question, promise.count)

@@ -6,9 +6,10 @@ from typing import Any
 
 import grpc
 
+from berth_contract.demand import Question
 from berth_estimator import metrics
 from berth_estimator.caches import Caches, Refused
-from berth_estimator.fitting.member import Member, Question
+from berth_estimator.fitting.member import Member
 from berth_estimator.fitting.stuck import stuck_replicas
 from berth_estimator.requests import replicas_question, sets_question
 from berth_kube.model import identity

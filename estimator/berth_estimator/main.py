@@ -4,13 +4,16 @@ import argparse
 import os
 from collections.abc import Sequence
 
+from berth_contract.gates import GATES, IGNORED_GATES
 from berth_kube.flags import Flags, port, positive_duration
 
 PROGRAM = "berth-estimator"
 
 
 def define_flags() -> Flags:
-    flags = Flags(PROGRAM, "Tells a scheduler how many replicas fit in one member cluster.")
+    flags = Flags(
+        PROGRAM, "Tells a scheduler how many replicas fit in one member cluster.", GATES, IGNORED_GATES
+    )
     flags.flag("cluster-name", "", "The member cluster's name in Karmada. Required.")
     flags.flag("server-port", "10352", "The gRPC port.", port)
     flags.flag("server-bind-address", "::", "The address that gRPC listens on.")

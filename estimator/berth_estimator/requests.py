@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sized
 
-from berth_estimator.fitting.member import Question
-from berth_kube.capacity import MAX_PARTS, Demand, NodeClaim, Part, Requirements, Shapes
+from berth_contract.demand import MAX_PARTS, Demand, NodeClaim, Part, Question, Requirements, Shapes
 from berth_kube.selectors import NodeSelector, NodeSelectorTerm, Requirement, Toleration
 from berth_proto.server import karmada
 
@@ -14,20 +13,20 @@ MAX_ASSUMED_COMPONENTS = 10_000
 
 def replicas_question(request: karmada.ReplicasRequest) -> Question:
     demand = Demand(request.requirements.namespace, (Part(requirements=_requirements(request.requirements)),))
-    return Question(demand, demand.shapes(), assumed=_assumed(request.assumed))
+    return Question(demand, assumed=_assumed(request.assumed))
 
 
 def sets_question(request: karmada.SetsRequest) -> Question:
     _at_most(MAX_PARTS, "components", request.components)
     demand = _demand(request.namespace, request.components)
-    return Question(demand, demand.shapes(), assumed=_assumed(request.assumed))
+    return Question(demand, assumed=_assumed(request.assumed))
 
 
 def _assumed(workloads: Iterable[karmada.AssumedWorkload]) -> Shapes:
     if not workloads:
         return ()
     _at_most(MAX_ASSUMED_COMPONENTS, "assumed components", *[each.components for each in workloads])
-    return tuple(shape for each in workloads for shape in _demand(each.namespace, each.components).shapes())
+    return tuple(shape for each in workloads for shape in _demand(each.namespace, each.components).shapes)
 
 
 def _demand(namespace: str, components: Iterable[karmada.Component]) -> Demand:

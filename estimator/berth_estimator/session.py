@@ -5,11 +5,11 @@ import time
 
 import grpc
 
+from berth_contract.demand import Question, decode_demand
+from berth_contract.pools import decode_pools
 from berth_estimator import metrics
 from berth_estimator.caches import Caches, Refused
-from berth_estimator.fitting.member import Question
 from berth_estimator.watches import Watches
-from berth_kube.capacity import decode_demand, decode_pools
 from berth_proto.server import berth, parse
 
 NEWS_INTERVAL = 0.05
@@ -49,28 +49,29 @@ class Session:
         def question(demand: int, workload: str, placed: int = 0) -> Question:
             if demand >= len(demands):
                 raise ValueError(f"no demand {demand} in this update")
-            return Question(*decode_demand(demands[demand]), workload, placed)
+            return Question(decode_demand(demands[demand]), workload, placed)
 
         if update.elastic_nodes:
             member.set_pools(decode_pools(update.elastic_nodes))
             self._caches.node_changes += 1
-        for promise in update.promises:
+        for promise in update.reservations:
             self._caches.changes += promise.workload in member.promises
             if promise.count:
                 member.promise(self, question(promise.demand, promise.workload), promise.count)
             else:
                 member.promises.withdraw(promise.workload)
-        for name in update.cancelled_watches:
+        for name in update.cancelled_wakeups:
             self._watches.cancel(name)
-        for watch in update.watches:
+        for watch in update.wakeups:
             asked = watch.question
             self._watches.add(watch.name, question(asked.demand, asked.workload, asked.placed), watch.count)
         report = berth.Report(serial=update.serial)
         for asked in update.questions:
             began = time.perf_counter()
-            room = member.estimate(question(asked.demand, asked.workload, asked.placed)).room()
+            estimate = member.estimate(question(asked.demand, asked.workload, asked.placed))
+            room = estimate.room()
             report.answers.add(
-                free=room.free, limit=room.limit, elastic=room.elastic, under_quota=room.under_quota
+                free=room.free, limit=room.limit, elastic=room.elastic, under_quota=estimate.under_quota
             )
             metrics.record_request("Session", "success", time.perf_counter() - began)
         self._applied = update.serial
@@ -89,11 +90,11 @@ class Session:
                 changes, node_changes = caches.changes, caches.node_changes
             fired = await self._watches.sweep(everything=due)
             if fired or self._member.promises.kept.get(self):
-                await self._send(berth.Report(fired_watches=fired))
+                await self._send(berth.Report(fired_wakeups=fired))
         raise Refused(grpc.StatusCode.UNAVAILABLE, "the estimator is stopping")
 
     async def _send(self, report: berth.Report) -> None:
-        report.kept_promises.extend(self._member.promises.kept.pop(self, ()))
+        report.ended_reservations.extend(self._member.promises.kept.pop(self, ()))
         report.applied = self._applied
         async with self._writing:
             await self._context.write(report.SerializeToString())

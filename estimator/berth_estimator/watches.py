@@ -3,7 +3,8 @@
 import asyncio
 import time
 
-from berth_estimator.fitting.member import Member, Question
+from berth_contract.demand import Question
+from berth_estimator.fitting.member import Member
 from berth_estimator.fitting.nodes import goes_into
 
 #: While only pods change, sweeps take at most this share of the time.
@@ -40,7 +41,7 @@ class Watches:
             question, count = watch
             if question.workload not in self._member.promises and any(
                 goes_into(roomiest, shape) < 1 or goes_into(total, shape) < count * replicas
-                for shape, replicas in question.shapes
+                for shape, replicas in question.demand.shapes
             ):
                 continue
             key = id(question.demand), question.workload, question.placed

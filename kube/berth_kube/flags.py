@@ -2,7 +2,8 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NoReturn
 
@@ -32,28 +33,6 @@ IGNORED = {
     "vmodule": False,
 }
 
-#: Karmada's gates that act here, each with the class that sets it. All are on by default.
-GATES = {
-    "CustomizedClusterResourceModeling": "AllBeta",
-    "MultiplePodTemplatesScheduling": "AllAlpha",
-    "PriorityBasedScheduling": "AllAlpha",
-    "ResourceQuotaEstimate": "AllAlpha",
-    "SchedulingOvercommitProtection": "AllAlpha",
-    "WorkloadAffinity": "AllAlpha",
-}
-IGNORED_GATES = {
-    "ContextualLogging",
-    "ControllerPriorityQueue",
-    "Failover",
-    "FederatedQuotaEnforcement",
-    "GracefulEviction",
-    "LoggingAlphaOptions",
-    "LoggingBetaOptions",
-    "MultiClusterService",
-    "PropagateDeps",
-    "PropagationPolicyPreemption",
-    "StatefulFailoverInjection",
-}
 _SWITCH: dict[str, Any] = {"nargs": "?", "const": True}
 
 
@@ -98,11 +77,11 @@ def address(text: str) -> tuple[str, int] | None:
     return host.strip("[]"), port(number)
 
 
-def _gate_settings(text: str) -> list[tuple[str, bool]]:
+def _gate_settings(known: Collection[str], text: str) -> list[tuple[str, bool]]:
     settings = []
     for pair in filter(None, text.replace(" ", "").split(",")):
         name, _, value = pair.partition("=")
-        if name not in {*GATES, *GATES.values(), *IGNORED_GATES}:
+        if name not in known:
             raise argparse.ArgumentTypeError(f"unknown feature gate {name!r}")
         try:
             settings.append((name, boolean(value)))
@@ -112,9 +91,12 @@ def _gate_settings(text: str) -> list[tuple[str, bool]]:
 
 
 class Flags(argparse.ArgumentParser):
-    """Holds the flags that both services have."""
+    """Holds the flags that both services have. `gates` gives the class of each gate that has an effect."""
 
-    def __init__(self, program: str, description: str) -> None:
+    def __init__(
+        self, program: str, description: str, gates: Mapping[str, str], ignored_gates: Collection[str]
+    ) -> None:
+        self._gates, self._ignored_gates = gates, set(ignored_gates)
         super().__init__(program, f"{program} [flags]", description, allow_abbrev=False)
         self.flag("kubeconfig", "", "Path to a kubeconfig. Without it: $KUBECONFIG, then the pod's account.")
         self.flag("master", "", "API server address, overriding the kubeconfig's.")
@@ -130,11 +112,11 @@ class Flags(argparse.ArgumentParser):
         self.add_argument("-v", "--v", type=int, default=0, help="Verbosity. 4 and above logs each decision.")
         self.add_argument(
             "--feature-gates",
-            type=_gate_settings,
+            type=partial(_gate_settings, {*gates, *gates.values(), *ignored_gates}),
             action="extend",
             default=[],
             metavar="NAME=BOOL,...",
-            help=f"All are on by default: {', '.join(GATES)}.",
+            help=f"All are on by default: {', '.join(gates)}.",
         )
         self.add_argument("command", nargs="?", choices=["version"], help="Print the version and exit.")
         for name, is_switch in IGNORED.items():
@@ -167,12 +149,12 @@ class Flags(argparse.ArgumentParser):
             self.exit()
         given = dict(flags.feature_gates)
         flags.gates = frozenset(
-            gate for gate, stage in GATES.items() if given.get(gate, given.get(stage, True))
+            gate for gate, stage in self._gates.items() if given.get(gate, given.get(stage, True))
         )
         flags.ignored = [
             f"--{name}" for name in IGNORED if getattr(flags, name.replace("-", "_")) is not None
         ]
-        flags.ignored += sorted(IGNORED_GATES & given.keys())
+        flags.ignored += sorted(self._ignored_gates & given.keys())
         if flags.bind_address or flags.secure_port is not None:
             both = flags.bind_address, 10351 if flags.secure_port is None else flags.secure_port
             flags.metrics_bind_address = flags.health_probe_bind_address = both

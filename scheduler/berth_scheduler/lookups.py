@@ -3,6 +3,7 @@
 import asyncio
 from typing import Any, TypeVar
 
+from berth_contract.demand import Demand, decode_demand
 from berth_kube.client import ApiError, Client
 from berth_kube.informer import Informer, ordinal
 from berth_kube.model import object_key
@@ -10,7 +11,7 @@ from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.policy import Policy
 from berth_scheduler.api.workload import Workload
 from berth_scheduler.caches import Caches
-from berth_scheduler.capacity.load import Load, declared_load, load_of
+from berth_scheduler.capacity.load import declared_load
 
 T = TypeVar("T")
 
@@ -34,10 +35,10 @@ class Lookups:
         informer = self._caches.policies_for(binding.policy)
         return informer.items.get(binding.policy) or self._read(informer, binding.policy)
 
-    def load(self, binding: Binding) -> Load:
+    def load(self, binding: Binding) -> Demand:
         """By the workload's template, or failing that by the binding's requirements."""
         workload = None if binding.moves_whole else self._workload(binding)
-        return load_of(workload.demand) if workload else declared_load(binding)
+        return decode_demand(workload.demand) if workload else declared_load(binding)
 
     async def fetch(self) -> None:
         wanted, self._wanted = self._wanted, set()

@@ -4,13 +4,19 @@ import argparse
 import os
 from collections.abc import Sequence
 
+from berth_contract.gates import GATES, IGNORED_GATES
 from berth_kube.flags import Flags, duration, port, positive_duration, positive_number
 
 PROGRAM = "berth-scheduler"
 
 
 def define_flags() -> Flags:
-    flags = Flags(PROGRAM, "Places the workloads of a Karmada control plane on its member clusters.")
+    flags = Flags(
+        PROGRAM,
+        "Places the workloads of a Karmada control plane on its member clusters.",
+        GATES,
+        IGNORED_GATES,
+    )
     flags.flag("scheduler-name", "default-scheduler", "Only bindings with this schedulerName are handled.")
     flags.add_argument(
         "--plugins",

@@ -6,12 +6,13 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
-from berth_kube.capacity import Room
+from berth_contract.demand import Demand, Question
+from berth_contract.room import Room
 from berth_proto import MAX_MESSAGE_BYTES
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.capacity.ledger import Account, Ledger
-from berth_scheduler.capacity.load import Load, Question, declared_load, displaces, entangled, question_for
+from berth_scheduler.capacity.load import declared_load, displaces, entangled, question_for
 from berth_scheduler.capacity.summary import stock_room, summary_room
 from berth_scheduler.estimators.link import Link, Mode
 from berth_scheduler.lookups import NotYet
@@ -25,14 +26,14 @@ class _Answer(NamedTuple):
 
 class BatchRooms:
     def __init__(
-        self, links: Mapping[str, Link], ledger: Ledger, load: Callable[[Binding], Load], *, models: bool
+        self, links: Mapping[str, Link], ledger: Ledger, load: Callable[[Binding], Demand], *, models: bool
     ) -> None:
         self._links = links
         self._ledger = ledger
         self._load = load
         self._models = models
         self._answers: dict[tuple[str, Question], _Answer] = {}
-        self._stock_answers: dict[tuple[str, Load], int | None] = {}
+        self._stock_answers: dict[tuple[str, Demand], int | None] = {}
         self._wanted: dict[Link, dict[Question, None]] = {}
         self._lowered: list[tuple[Link, Question]] = []
         for account in ledger.accounts.values():
@@ -83,19 +84,17 @@ class BatchRooms:
         await asyncio.gather(*(self._ask(link, list(questions)) for link, questions in wanted.items()))
 
     def _from_berth(
-        self, link: Link, question: Question, account: Account, clash: Callable[[Load], tuple[int, bool]]
+        self, link: Link, question: Question, account: Account, clash: Callable[[Demand], tuple[int, bool]]
     ) -> Room | None:
         if answer := self._answers.get((link.cluster, question)):
             room, lost = answer.room, 0
             for other, count in account.recent[answer.knew :]:
                 each, is_entangled = clash(other)
-                if is_entangled or (
-                    room.under_quota and other.demand.namespace == question.load.demand.namespace
-                ):
+                if is_entangled or (room.minds and other.namespace == question.demand.namespace):
                     break
                 lost += each * count
                 # As a cluster fills with mixed sizes, its estimator keeps room back, which no bound foresees.
-                if 2 * lost > room.free + room.elastic > 0 and other.total != question.load.total:
+                if 2 * lost > room.free + room.elastic > 0 and other.total != question.demand.total:
                     break
             else:
                 if not lost or not (room.free or room.elastic):
@@ -106,7 +105,7 @@ class BatchRooms:
         self._wanted.setdefault(link, {})[question] = None
         return None
 
-    def _from_stock(self, link: Link, cluster: Cluster, load: Load, account: Account) -> Room | None:
+    def _from_stock(self, link: Link, cluster: Cluster, load: Demand, account: Account) -> Room | None:
         if (cluster.name, load) not in self._stock_answers:
             self._wanted.setdefault(link, {})[Question(load)] = None
             return None
@@ -120,9 +119,9 @@ class BatchRooms:
             await link.dialled()  # what to ask depends on who answers
         elif link.mode is Mode.STOCK:
             loads = [
-                each.load for each in questions if not any(part.template for part in each.load.demand.parts)
+                each.demand for each in questions if not any(part.template for part in each.demand.parts)
             ]
-            counts = await asyncio.gather(*(link.ask_stock(load.demand) for load in loads))
+            counts = await asyncio.gather(*(link.ask_stock(load) for load in loads))
             self._stock_answers |= {
                 (link.cluster, load): count for load, count in zip(loads, counts, strict=True)
             }
@@ -135,5 +134,5 @@ class BatchRooms:
 
 def _one_message_of(questions: list[Question]) -> list[Question]:
     """The rest are asked in the next round."""
-    sizes = accumulate(len(each.load.encoded) for each in questions)
+    sizes = accumulate(len(each.demand.encoded) for each in questions)
     return [each for each, size in zip(questions, sizes, strict=True) if size <= MAX_MESSAGE_BYTES // 2]

@@ -5,10 +5,11 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from berth_contract.demand import Demand
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.capacity.ledger import Ledger
-from berth_scheduler.capacity.load import Load, declared_load, question_for
+from berth_scheduler.capacity.load import declared_load, question_for
 from berth_scheduler.capacity.summary import summary_room
 from berth_scheduler.estimators.link import Link, Mode
 from berth_scheduler.placement.model import Decision, Reason
@@ -27,8 +28,8 @@ class Parked:
     reason: Reason
     #: By cluster, the free room at which to wake it.
     wants: dict[str, int]
-    load: Load | None
-    declared: Load | None
+    load: Demand | None
+    declared: Demand | None
 
 
 class Waiting:
@@ -52,7 +53,7 @@ class Waiting:
         self._stirred_at: dict[str, float] = {}
         self._due = asyncio.Event()
 
-    def park(self, binding: Binding, decision: Decision, load: Callable[[], Load], asked_at: float) -> None:
+    def park(self, binding: Binding, decision: Decision, load: Callable[[], Demand], asked_at: float) -> None:
         """Room that came after `asked_at`, while the binding was being decided, wakes it too."""
         wants = decision.wants
         if decision.reason is Reason.SUCCESS and not wants:
@@ -116,7 +117,7 @@ class Waiting:
         if cluster is None or mode is Mode.BERTH:
             return {}
         account, models = self._ledger.account(name), self._models and mode is not Mode.STOCK
-        rooms: dict[Load, int] = {}
+        rooms: dict[Demand, int] = {}
         helped = {}
         for key, parked in self._wanting.get(name, {}).items():
             assert parked.declared

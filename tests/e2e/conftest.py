@@ -1,7 +1,7 @@
 import pytest
 
-from berth_cli.sandbox.crds import install_crds
-from berth_cli.sandbox.servers import Sandbox
+from berth_sandbox.crds import install_crds
+from berth_sandbox.servers import Sandbox
 from tests.support.chart import rbac
 from tests.support.stage import Stage
 

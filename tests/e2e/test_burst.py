@@ -3,9 +3,9 @@
 import os
 import random
 
-from berth_cli.sandbox.process import wait_for
 from berth_kube import kinds
 from berth_kube.quantity import add, parse_all, scarcest
+from berth_sandbox.process import wait_for
 from tests.support.objects import binding_of_workload, condition, container, node, placed, workload
 from tests.support.stage import metric
 

@@ -3,8 +3,8 @@
 import signal
 import time
 
-from berth_cli.sandbox.process import wait_for
 from berth_kube import kinds
+from berth_sandbox.process import wait_for
 from tests.support.objects import (
     DYNAMIC,
     binding,

@@ -5,9 +5,9 @@ import os
 import random
 from collections import Counter
 
-from berth_cli.sandbox.process import wait_for
 from berth_kube import kinds
-from tests.support.deciding import FedMember
+from berth_sandbox.process import wait_for
+from tests.support.members import FedMember
 from tests.support.objects import HOSTNAME, REQUIRED, condition, node, pod, thing
 from tests.support.random_clusters import NAMESPACES, random_cluster, random_template
 from tests.support.stage import clear

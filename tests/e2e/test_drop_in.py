@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
-from berth_cli.sandbox.assets import binary
-from berth_cli.sandbox.process import free_port, wait_for
 from berth_estimator.main import read_flags as estimator_flags
+from berth_sandbox.assets import binary
+from berth_sandbox.process import free_port, wait_for
 from berth_scheduler.main import read_flags as scheduler_flags
 from tests.support.chart import DEPLOY, render
 from tests.support.objects import binding, cluster, node

@@ -3,7 +3,7 @@
 import signal
 import time
 
-from berth_cli.sandbox.process import wait_for
+from berth_sandbox.process import wait_for
 from tests.support.objects import (
     DYNAMIC,
     avoiding,

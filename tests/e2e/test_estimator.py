@@ -3,8 +3,8 @@
 import signal
 import time
 
-from berth_cli.sandbox.process import wait_for
 from berth_kube.model import rfc3339
+from berth_sandbox.process import wait_for
 from tests.support import wire
 from tests.support.objects import cases, node, pod, quota, template, workload
 from tests.support.proxy import failure

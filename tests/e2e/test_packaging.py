@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
 
-from berth_cli.sandbox.process import Process, wait_for
-from berth_cli.sandbox.servers import script
+from berth_sandbox.process import Process, wait_for
+from berth_sandbox.servers import script
 from tests.support.commands import EXAMPLES, berth
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from berth_cli.sandbox.process import wait_for
+from berth_sandbox.process import wait_for
 from tests.support.objects import (
     AGGREGATED,
     APPLIED,

@@ -2,7 +2,7 @@
 
 import json
 
-from berth_cli.sandbox.process import wait_for
+from berth_sandbox.process import wait_for
 from berth_scheduler.api.cluster import ELASTIC_NODES
 from berth_scheduler.api.policy import MIN_REPLICAS, REQUIRE_ROOM
 from tests.support.objects import (

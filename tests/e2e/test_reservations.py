@@ -2,7 +2,7 @@
 
 import pytest
 
-from berth_cli.sandbox.process import wait_for
+from berth_sandbox.process import wait_for
 from tests.support import wire
 from tests.support.objects import (
     DUPLICATED,

@@ -8,9 +8,9 @@ import time
 import pytest
 from aiohttp import web
 
-from berth_cli.sandbox.api import Rejected
-from berth_cli.sandbox.crds import install_crds
-from berth_cli.sandbox.process import wait_for
+from berth_sandbox.api import Rejected
+from berth_sandbox.crds import install_crds
+from berth_sandbox.process import wait_for
 from tests.support.objects import (
     DUPLICATED,
     DYNAMIC,

@@ -9,9 +9,9 @@ import sys
 import pytest
 import trustme
 
-from berth_cli.sandbox.process import free_port, wait_for
 from berth_kube.client import Client
 from berth_kube.credentials import Kubeconfig
+from berth_sandbox.process import free_port, wait_for
 from tests.support.background import Background
 from tests.support.objects import binding, cluster, node
 from tests.support.pki import Pki

@@ -8,13 +8,13 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from berth_cli.sandbox.api import Rejected
-from berth_cli.sandbox.process import SandboxError, wait_for
 from berth_estimator.requests import replicas_question
 from berth_kube import kinds
 from berth_proto.server import karmada
+from berth_sandbox.api import Rejected
+from berth_sandbox.process import SandboxError, wait_for
 from tests.support import wire
-from tests.support.deciding import FedMember
+from tests.support.members import FedMember
 from tests.support.objects import HOSTNAME, binding_of_workload, pod, template, workload
 from tests.support.random_clusters import NAMESPACES, random_node, random_pod, random_template
 from tests.support.stage import metric

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from berth_cli.sandbox.assets import binary
+from berth_sandbox.assets import binary
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 

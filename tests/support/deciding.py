@@ -1,14 +1,8 @@
 """The deciding code, driven from JSON objects with no server."""
 
-import json
-
 import msgspec
 
-from berth_estimator.fitting.member import Member, Question
-from berth_estimator.fitting.sources import sources
-from berth_kube.capacity import Demand, Part
-from berth_kube.flags import GATES
-from berth_kube.pods import PodTemplate
+from berth_contract.gates import GATES
 from berth_scheduler.api.binding import BindingObject, binding_of
 from berth_scheduler.api.cluster import Cluster, ClusterObject, cluster_of
 from berth_scheduler.api.policy import Options
@@ -19,12 +13,9 @@ from berth_scheduler.placement.model import Request, World
 from berth_scheduler.placement.peers import Peers
 from berth_scheduler.plugins.registry import load_plugins
 from berth_scheduler.rooms import BatchRooms
+from tests.support.objects import read
 
 PLUGINS = load_plugins("*", GATES)
-
-
-def read(found, model):
-    return msgspec.json.decode(json.dumps(found), type=model)
 
 
 def as_binding(found):
@@ -70,40 +61,3 @@ def settled(found, decision=None, **changes):
         "last_scheduled": max(1.0, binding.reschedule_at),
     }
     return msgspec.structs.replace(binding, **(done | written | changes))
-
-
-class FedMember(Member):
-    """A member that is fed objects as its informers would feed them."""
-
-    def __init__(self, *objects):
-        super().__init__()
-        self._sources = {source.resource.kind: source for source in sources(self)}
-        self.records = {}
-        self.put(*objects)
-
-    def put(self, *objects):
-        for found in objects:
-            source = self._sources[found["kind"]]
-            self._replace(found, source.shrink(read(found, source.model)))
-
-    def delete(self, *objects):
-        for found in objects:
-            self._replace(found, None)
-
-    def ask(self, pod_template, workload="", placed=0, namespace="default"):
-        return self.estimate(question(pod_template, workload, placed, namespace))
-
-    def fits(self, pod_template, **options):
-        return self.ask(pod_template, **options).free
-
-    def _replace(self, found, record):
-        key = "/".join(filter(None, (found["metadata"].get("namespace"), found["metadata"]["name"])))
-        old = self.records.pop((found["kind"], key), None)
-        if record is not None:
-            self.records[found["kind"], key] = record
-        self._sources[found["kind"]].apply(key, old, record)
-
-
-def question(pod_template, workload="", placed=0, namespace="default"):
-    demand = Demand(namespace, (Part(template=read(pod_template, PodTemplate)),))
-    return Question(demand, demand.shapes(), workload, placed)

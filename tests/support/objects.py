@@ -4,6 +4,8 @@ import json
 import uuid
 from pathlib import Path
 
+import msgspec
+
 from berth_scheduler.api.cluster import ESTIMATOR_ADDRESS
 
 DATA = Path(__file__).parents[1] / "data"
@@ -49,6 +51,10 @@ def spread(**bounds):
             for by, (least, most) in bounds.items()
         ]
     }
+
+
+def read(found, model):
+    return msgspec.json.decode(json.dumps(found), type=model)
 
 
 def cases(name):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import aiohttp
 from aiohttp import web
 
-from berth_cli.sandbox.process import free_port
+from berth_sandbox.process import free_port
 from tests.support.background import Background
 
 _CLUSTER_PROXY = re.compile(r"/apis/cluster.karmada.io/v1alpha1/clusters/([^/]+)/proxy(/.*)")

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from berth_cli.sandbox.process import free_port
+from berth_sandbox.process import free_port
 from tests.support.background import Background
 
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from berth_cli.sandbox.process import free_port, wait_for
 from berth_kube import kinds
 from berth_kube.model import Resource
+from berth_sandbox.process import free_port, wait_for
 from berth_scheduler.api.binding import CLUSTER_BINDINGS, RESOURCE_BINDINGS
 from berth_scheduler.api.cluster import CLUSTERS
 from berth_scheduler.api.policy import CLUSTER_POLICIES, POLICIES

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import grpc
 
-from berth_cli.sandbox.process import free_port
+from berth_sandbox.process import free_port
 from tests.support.objects import REQUIRED
 
 SERVICE = "github.com.karmada_io.karmada.pkg.estimator.service.Estimator"

@@ -6,7 +6,7 @@ import pytest
 
 from berth_estimator.fitting import headroom
 from berth_estimator.fitting.stuck import stuck_replicas
-from tests.support.deciding import FedMember, question
+from tests.support.members import FedMember, question
 from tests.support.objects import (
     HOSTNAME,
     ZONE,

@@ -1,7 +1,8 @@
 import pytest
 
+from berth_contract.gates import GATES
 from berth_estimator import main as estimator
-from berth_kube.flags import GATES, IGNORED
+from berth_kube.flags import IGNORED
 from berth_scheduler import main as scheduler
 from tests.support.chart import DEPLOY
 

@@ -1,6 +1,6 @@
 import random
 
-from berth_kube.packing import Component, count_sets
+from berth_contract.packing import Component, count_sets
 
 
 def one_by_one(free, components, most):

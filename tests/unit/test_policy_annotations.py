@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from berth_kube.capacity import decode_pools
+from berth_contract.pools import decode_pools
 from berth_scheduler.api.cluster import ELASTIC_NODES
 from berth_scheduler.api.policy import MIN_REPLICAS, REQUIRE_ROOM, PolicyObject, policy_of
-from tests.support.deciding import FedMember, Fleet, as_cluster, read, settled
+from tests.support.deciding import Fleet, as_cluster, settled
+from tests.support.members import FedMember
 from tests.support.objects import (
     AGGREGATED,
     DUPLICATED,
@@ -20,6 +21,7 @@ from tests.support.objects import (
     pod,
     pod_term,
     policy,
+    read,
     spread,
     static,
     template,

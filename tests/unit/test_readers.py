@@ -13,7 +13,7 @@ from berth_kube.quantity import HUGE, parse
 from berth_kube.selectors import LabelSelector, NodeSelectorTerm, Requirement, matches
 from berth_proto import server
 from tests.support import wire
-from tests.support.deciding import FedMember
+from tests.support.members import FedMember
 from tests.support.objects import REQUIRED, cases, node, template
 
 SUFFIXES = {

@@ -8,7 +8,8 @@ from berth_cli.inputs.snapshot import Snapshot
 from berth_kube.model import ObjectReference
 from berth_scheduler.api.binding import Progress
 from berth_scheduler.api.placement import Strategy
-from tests.support.deciding import FedMember, Fleet, as_binding, as_cluster
+from tests.support.deciding import Fleet, as_binding, as_cluster
+from tests.support.members import FedMember
 from tests.support.objects import DATA
 
 FOLDER = DATA / "real-objects"

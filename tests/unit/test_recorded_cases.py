@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.deciding import FedMember, Fleet, as_binding, counts, settled
+from tests.support.deciding import Fleet, as_binding, counts, settled
+from tests.support.members import FedMember
 from tests.support.objects import cases, placed
 
 CAPACITY = cases("capacity")

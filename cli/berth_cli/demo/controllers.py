@@ -9,9 +9,9 @@ from berth_cli.inputs.files import manifest_of
 from berth_cli.inputs.kinds import BINDINGS, POLICY_KINDS
 from berth_cli.inputs.manifest import BadInput
 from berth_cli.inputs.snapshot import Snapshot
-from berth_cli.sandbox.api import Api, Json, Rejected
 from berth_kube import kinds
 from berth_kube.model import Resource, identity
+from berth_sandbox.api import Api, Json, Rejected
 
 CARRIED = (kinds.DEPLOYMENTS, kinds.STATEFUL_SETS)
 

@@ -14,12 +14,12 @@ from berth_cli.inputs.given import in_namespace, split_members
 from berth_cli.inputs.kinds import POLICY_KINDS
 from berth_cli.inputs.manifest import BadInput, Manifest
 from berth_cli.main import define_commands
-from berth_cli.sandbox.api import Json
-from berth_cli.sandbox.crds import install_crds
-from berth_cli.sandbox.process import SandboxError, free_port, wait_for
-from berth_cli.sandbox.servers import Sandbox, Server, script
 from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, say
 from berth_kube import kinds
+from berth_sandbox.api import Json
+from berth_sandbox.crds import install_crds
+from berth_sandbox.process import SandboxError, free_port, wait_for
+from berth_sandbox.servers import Sandbox, Server, script
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import CLUSTERS, ESTIMATOR_ADDRESS
 

@@ -6,12 +6,11 @@ import msgspec
 
 from berth_cli.inputs.kinds import UNCOUNTED
 from berth_cli.inputs.manifest import Manifest
+from berth_contract.demand import Count, Demand, decode_demand
 from berth_kube import footprint, kinds
-from berth_kube.capacity import Count
 from berth_kube.model import Labels, Model, Object, ObjectReference
 from berth_kube.pods import PodTemplate
 from berth_scheduler.api.workload import WORKLOAD_KINDS, ControllerObject, PodObject, workload_of
-from berth_scheduler.capacity.load import Load, load_of
 
 
 class _Counts(Model, frozen=True):
@@ -30,7 +29,7 @@ class Workload(NamedTuple):
     #: None if the manifest leaves it to the server, as one under an autoscaler does.
     replicas: int | None
     template: PodTemplate | None = None
-    load: Load | None = None
+    load: Demand | None = None
 
 
 def read_workload(manifest: Manifest) -> Workload:
@@ -55,9 +54,9 @@ def is_helm_test(manifest: Manifest) -> bool:
     return hook.startswith("test")
 
 
-def _pods_of(found: ControllerObject | PodObject) -> tuple[PodTemplate, Load]:
+def _pods_of(found: ControllerObject | PodObject) -> tuple[PodTemplate, Demand]:
     if not found.template.spec.containers:
         path = "$.spec" if isinstance(found, PodObject) else "$.spec.template.spec"
         raise msgspec.ValidationError(f"there are no containers - at `{path}.containers`")
     footprint.limits(found.template.spec)  # raises for a bad quantity
-    return found.template, load_of(workload_of(found).demand)
+    return found.template, decode_demand(workload_of(found).demand)

@@ -9,11 +9,11 @@ from itertools import islice
 
 import numpy as np
 
+from berth_contract.shape import Shape
 from berth_estimator.fitting.fit import Fit
 from berth_estimator.fitting.labels import Counts
 from berth_estimator.fitting.nodes import NodeTable, goes_into
 from berth_estimator.fitting.occupants import Occupants
-from berth_kube.shape import Shape
 
 #: Bounds the work. Long before this many, there are no scraps left to take.
 MAX_DEBTORS = 32

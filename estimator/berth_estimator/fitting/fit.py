@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from berth_contract.shape import Shape
 from berth_estimator.fitting import domains
 from berth_estimator.fitting.domains import Cap
 from berth_estimator.fitting.labels import Counts, Mask
 from berth_estimator.fitting.nodes import NodeTable
 from berth_estimator.fitting.occupants import Occupants
 from berth_kube.selectors import matches
-from berth_kube.shape import Shape
 
 #: How many domains are tried for a pod that must sit beside its own kind and has no peer yet.
 MAX_FIRST_DOMAINS = 16

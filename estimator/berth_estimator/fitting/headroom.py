@@ -6,9 +6,9 @@ the large. So the last of each node is not offered until they have landed.
 
 import numpy as np
 
+from berth_contract.shape import Shape
 from berth_estimator.fitting.labels import Counts
 from berth_estimator.fitting.nodes import NodeTable
-from berth_kube.shape import Shape
 
 #: Fewer promised pods than this land much as foreseen.
 BURST = 3

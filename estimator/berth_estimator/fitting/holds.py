@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from berth_contract.shape import Shape
 from berth_estimator.fitting.debts import Debts
 from berth_estimator.fitting.fit import Fit
 from berth_estimator.fitting.labels import Counts, Mask
 from berth_estimator.fitting.nodes import NodeTable, goes_into
 from berth_estimator.fitting.occupants import Occupants
 from berth_estimator.fitting.records import profile_of
-from berth_kube.shape import Shape
 
 #: More pods than any cluster may have. Bounds the work for nodes that claim endless room.
 MAX_HELD = 200_000

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from berth_contract.demand import MAX_COUNT, Question, Shapes
+from berth_contract.pools import NodePool
+from berth_contract.room import Room
 from berth_estimator.fitting import reasons
 from berth_estimator.fitting.fit import Fit
 from berth_estimator.fitting.headroom import Headroom
@@ -20,7 +23,6 @@ from berth_estimator.fitting.reasons import Limit, Loss
 from berth_estimator.fitting.records import NodeRecord, PodRecord, waiting_shape
 from berth_estimator.fitting.sets import sets_that_fit
 from berth_kube import footprint
-from berth_kube.capacity import MAX_COUNT, Demand, NodePool, Room, Shapes
 from berth_kube.model import Labels
 from berth_kube.selectors import NODE_NAME, equalities
 
@@ -35,16 +37,6 @@ GENERATED_LABELS = {
         "batch.kubernetes.io/controller-uid",
     ),
 }
-
-
-class Question(NamedTuple):
-    demand: Demand
-    shapes: Shapes
-    workload: str = ""
-    #: How many of the demand the asker already counts as the workload's here.
-    placed: int = 0
-    #: Pods that the asker has placed here without making a promise.
-    assumed: Shapes = ()
 
 
 class Estimate(NamedTuple):
@@ -64,7 +56,7 @@ class Estimate(NamedTuple):
         return reasons.losses(self.fit) if self.fit else []
 
     def room(self) -> Room:
-        return Room(self.free, self.limit().cause, self.elastic, self.under_quota)
+        return Room(self.free, self.limit().cause, self.elastic)
 
 
 class Member:
@@ -112,9 +104,13 @@ class Member:
     def admitted(self, question: Question) -> Shapes:
         """The pods as they would be created in this cluster."""
         defaults = self.quotas.defaults(question.demand.namespace)
-        if question.workload and any(shape.minds_other_pods for shape, _ in question.shapes):
-            return question.demand.shapes(defaults, self._generated_labels(question.workload))
-        return question.shapes if defaults is footprint.NO_DEFAULTS else question.demand.shapes(defaults)
+        if question.workload and any(shape.minds_other_pods for shape, _ in question.demand.shapes):
+            return question.demand.shapes_with(defaults, self._generated_labels(question.workload))
+        return (
+            question.demand.shapes
+            if defaults is footprint.NO_DEFAULTS
+            else question.demand.shapes_with(defaults)
+        )
 
     def settle(self) -> None:
         """Carries out the changes that were only noted. Doing so when idle spares the next estimate."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from berth_contract.demand import MAX_COUNT
+from berth_contract.shape import Shape
 from berth_estimator.fitting.labels import Counts, LabelTable, Mask, widened
 from berth_estimator.fitting.records import NodeRecord
-from berth_kube.capacity import MAX_COUNT
 from berth_kube.quantity import Resources
 from berth_kube.selectors import Taint, Toleration, untolerated
-from berth_kube.shape import Shape
 
 #: Amounts are cut to this (4 PiB), which keeps every sum inside 64 bits.
 CEILING = 2**52

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from berth_contract.shape import HostPort, PodTerm
 from berth_estimator.fitting.labels import Counts, LabelTable, Mask, widened
 from berth_estimator.fitting.records import Profile
 from berth_kube.model import Labels
 from berth_kube.selectors import NOTHING, Requirement, Selector, matches
-from berth_kube.shape import HostPort, PodTerm
 
 # These stand among a profile's labels. No real label can have such a key.
 _NAMESPACE = "(namespace)"

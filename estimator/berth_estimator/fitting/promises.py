@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from berth_contract.demand import Shapes
+from berth_contract.shape import Shape
 from berth_estimator.fitting.headroom import Headroom
 from berth_estimator.fitting.holds import Holds
 from berth_estimator.fitting.owners import Owners
 from berth_estimator.fitting.quota import Quotas
-from berth_kube.capacity import Shapes
-from berth_kube.shape import Shape
 
 
 @dataclass(slots=True)

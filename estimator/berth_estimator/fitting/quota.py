@@ -2,14 +2,14 @@
 
 from typing import NamedTuple, TypeVar
 
+from berth_contract.demand import Shapes
+from berth_contract.shape import Shape
 from berth_estimator.fitting.reasons import Limit
 from berth_kube import footprint
-from berth_kube.capacity import Shapes
 from berth_kube.model import Labels, Model, Object
 from berth_kube.pods import ResourceRequirements
 from berth_kube.quantity import Quantities, Resources, add, parse, parse_all, scarcest
 from berth_kube.selectors import Requirement, Selector, matches
-from berth_kube.shape import Shape
 
 T = TypeVar("T")
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from berth_contract.shape import HostPort, PodTerm, Shape, host_ports, pod_terms, shape_of
 from berth_kube import footprint
 from berth_kube.model import Labels, Meta, Model, Object, epoch, identity
 from berth_kube.pods import Pod, PodSpec
 from berth_kube.quantity import Quantities, Resources, parse_all
 from berth_kube.selectors import NODE_NAME, Taint
-from berth_kube.shape import HostPort, PodTerm, Shape, host_ports, pod_terms, shape_of
 
 
 class _NodeSpec(Model, frozen=True):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from berth_contract.packing import Component, count_sets
 from berth_estimator.fitting.fit import Fit
 from berth_estimator.fitting.labels import Counts
 from berth_estimator.fitting.nodes import NodeTable
-from berth_kube.packing import Component, count_sets
 
 
 def sets_that_fit(table: NodeTable, components: list[tuple[Fit, int]], most: int) -> int:

@@ -1,9 +1,9 @@
 """How many of a workload's replicas have been unable to start for too long."""
 
+from berth_contract.demand import Demand, Part
 from berth_estimator.fitting.member import Member
 from berth_estimator.fitting.owners import ControllerRecord
 from berth_estimator.fitting.records import PodRecord
-from berth_kube.capacity import Demand, Part
 
 
 def stuck_replicas(member: Member, workload: ControllerRecord, before: float) -> int:
@@ -41,7 +41,9 @@ def _trailing_ordinals(member: Member, workload: ControllerRecord, before: float
     if any(ordinal >= tail for ordinal in pods):
         return end - tail
     namespace = workload.identity.split("/")[2]
-    shapes = Demand(namespace, (Part(template=workload.template),)).shapes(member.quotas.defaults(namespace))
+    shapes = Demand(namespace, (Part(template=workload.template),)).shapes_with(
+        member.quotas.defaults(namespace)
+    )
     quota = member.quotas.admits(namespace, shapes)
     last_progress = max([workload.created, *(pod.created for pod in pods.values())])
     return max(0, end - tail) if quota and not quota[0] and last_progress <= before else 0

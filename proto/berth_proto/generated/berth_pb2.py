@@ -24,25 +24,29 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x0b\x62\x65rth.proto\x12\x08\x62\x65rth.v1\"\xda\x01\n\x06Update\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12\x0f\n\x07\x63luster\x18\x02 \x01(\t\x12\x15\n\relastic_nodes\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x65mands\x18\x04 \x03(\x0c\x12#\n\x08promises\x18\x05 \x03(\x0b\x32\x11.berth.v1.Promise\x12\x19\n\x11\x63\x61ncelled_watches\x18\x06 \x03(\t\x12 \n\x07watches\x18\x07 \x03(\x0b\x32\x0f.berth.v1.Watch\x12%\n\tquestions\x18\x08 \x03(\x0b\x32\x12.berth.v1.Question\"<\n\x08Question\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\x0e\n\x06placed\x18\x03 \x01(\r\":\n\x07Promise\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"J\n\x05Watch\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08question\x18\x02 \x01(\x0b\x32\x12.berth.v1.Question\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"z\n\x06Report\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12!\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x10.berth.v1.Answer\x12\x15\n\rkept_promises\x18\x03 \x03(\t\x12\x0f\n\x07\x61pplied\x18\x04 \x01(\x04\x12\x15\n\rfired_watches\x18\x05 \x03(\t\"K\n\x06\x41nswer\x12\x0c\n\x04\x66ree\x18\x01 \x01(\r\x12\r\n\x05limit\x18\x02 \x01(\t\x12\x0f\n\x07\x65lastic\x18\x03 \x01(\r\x12\x13\n\x0bunder_quota\x18\x04 \x01(\x08\x32=\n\x08\x43\x61pacity\x12\x31\n\x07Session\x12\x10.berth.v1.Update\x1a\x10.berth.v1.Report(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x0b\x62\x65rth.proto\x12\x08\x62\x65rth.v1\"\xe3\x01\n\x06Update\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12\x0f\n\x07\x63luster\x18\x02 \x01(\t\x12\x15\n\relastic_nodes\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x65mands\x18\x04 \x03(\x0c\x12+\n\x0creservations\x18\x05 \x03(\x0b\x32\x15.berth.v1.Reservation\x12\x19\n\x11\x63\x61ncelled_wakeups\x18\x06 \x03(\t\x12!\n\x07wakeups\x18\x07 \x03(\x0b\x32\x10.berth.v1.Wakeup\x12%\n\tquestions\x18\x08 \x03(\x0b\x32\x12.berth.v1.Question\"Z\n\x08Question\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\x0e\n\x06placed\x18\x03 \x01(\r\x12\x1c\n\x14without_reservations\x18\x04 \x01(\x08\">\n\x0bReservation\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"K\n\x06Wakeup\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08question\x18\x02 \x01(\x0b\x32\x12.berth.v1.Question\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"\xce\x01\n\x06Report\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12!\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x10.berth.v1.Answer\x12\x1a\n\x12\x65nded_reservations\x18\x03 \x03(\t\x12\x0f\n\x07\x61pplied\x18\x04 \x01(\x04\x12\x15\n\rfired_wakeups\x18\x05 \x03(\t\x12\x10\n\x08revision\x18\x06 \x01(\r\x12\x1c\n\x14refused_reservations\x18\x07 \x03(\t\x12\x1d\n\x15\x61\x64vanced_reservations\x18\x08 \x03(\t\"\xd1\x01\n\x06\x41nswer\x12\x0c\n\x04\x66ree\x18\x01 \x01(\r\x12\r\n\x05limit\x18\x02 \x01(\t\x12\x0f\n\x07\x65lastic\x18\x03 \x01(\r\x12\x13\n\x0bunder_quota\x18\x04 \x01(\x08\x12\r\n\x05minds\x18\x05 \x03(\t\x12\x30\n\x08requests\x18\x06 \x03(\x0b\x32\x1e.berth.v1.Answer.RequestsEntry\x12\x12\n\nnot_judged\x18\x07 \x03(\t\x1a/\n\rRequestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32=\n\x08\x43\x61pacity\x12\x31\n\x07Session\x12\x10.berth.v1.Update\x1a\x10.berth.v1.Report(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'berth_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_ANSWER_REQUESTSENTRY']._loaded_options = None
+  _globals['_ANSWER_REQUESTSENTRY']._serialized_options = b'8\001'
   _globals['_UPDATE']._serialized_start=26
-  _globals['_UPDATE']._serialized_end=244
-  _globals['_QUESTION']._serialized_start=246
-  _globals['_QUESTION']._serialized_end=306
-  _globals['_PROMISE']._serialized_start=308
-  _globals['_PROMISE']._serialized_end=366
-  _globals['_WATCH']._serialized_start=368
-  _globals['_WATCH']._serialized_end=442
-  _globals['_REPORT']._serialized_start=444
-  _globals['_REPORT']._serialized_end=566
-  _globals['_ANSWER']._serialized_start=568
-  _globals['_ANSWER']._serialized_end=643
-  _globals['_CAPACITY']._serialized_start=645
-  _globals['_CAPACITY']._serialized_end=706
+  _globals['_UPDATE']._serialized_end=253
+  _globals['_QUESTION']._serialized_start=255
+  _globals['_QUESTION']._serialized_end=345
+  _globals['_RESERVATION']._serialized_start=347
+  _globals['_RESERVATION']._serialized_end=409
+  _globals['_WAKEUP']._serialized_start=411
+  _globals['_WAKEUP']._serialized_end=486
+  _globals['_REPORT']._serialized_start=489
+  _globals['_REPORT']._serialized_end=695
+  _globals['_ANSWER']._serialized_start=698
+  _globals['_ANSWER']._serialized_end=907
+  _globals['_ANSWER_REQUESTSENTRY']._serialized_start=860
+  _globals['_ANSWER_REQUESTSENTRY']._serialized_end=907
+  _globals['_CAPACITY']._serialized_start=909
+  _globals['_CAPACITY']._serialized_end=970
 # @@protoc_insertion_point(module_scope)

@@ -7,36 +7,38 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Update(_message.Message):
-    __slots__ = ("serial", "cluster", "elastic_nodes", "demands", "promises", "cancelled_watches", "watches", "questions")
+    __slots__ = ("serial", "cluster", "elastic_nodes", "demands", "reservations", "cancelled_wakeups", "wakeups", "questions")
     SERIAL_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     ELASTIC_NODES_FIELD_NUMBER: _ClassVar[int]
     DEMANDS_FIELD_NUMBER: _ClassVar[int]
-    PROMISES_FIELD_NUMBER: _ClassVar[int]
-    CANCELLED_WATCHES_FIELD_NUMBER: _ClassVar[int]
-    WATCHES_FIELD_NUMBER: _ClassVar[int]
+    RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    CANCELLED_WAKEUPS_FIELD_NUMBER: _ClassVar[int]
+    WAKEUPS_FIELD_NUMBER: _ClassVar[int]
     QUESTIONS_FIELD_NUMBER: _ClassVar[int]
     serial: int
     cluster: str
     elastic_nodes: str
     demands: _containers.RepeatedScalarFieldContainer[bytes]
-    promises: _containers.RepeatedCompositeFieldContainer[Promise]
-    cancelled_watches: _containers.RepeatedScalarFieldContainer[str]
-    watches: _containers.RepeatedCompositeFieldContainer[Watch]
+    reservations: _containers.RepeatedCompositeFieldContainer[Reservation]
+    cancelled_wakeups: _containers.RepeatedScalarFieldContainer[str]
+    wakeups: _containers.RepeatedCompositeFieldContainer[Wakeup]
     questions: _containers.RepeatedCompositeFieldContainer[Question]
-    def __init__(self, serial: _Optional[int] = ..., cluster: _Optional[str] = ..., elastic_nodes: _Optional[str] = ..., demands: _Optional[_Iterable[bytes]] = ..., promises: _Optional[_Iterable[_Union[Promise, _Mapping]]] = ..., cancelled_watches: _Optional[_Iterable[str]] = ..., watches: _Optional[_Iterable[_Union[Watch, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ...) -> None: ...
+    def __init__(self, serial: _Optional[int] = ..., cluster: _Optional[str] = ..., elastic_nodes: _Optional[str] = ..., demands: _Optional[_Iterable[bytes]] = ..., reservations: _Optional[_Iterable[_Union[Reservation, _Mapping]]] = ..., cancelled_wakeups: _Optional[_Iterable[str]] = ..., wakeups: _Optional[_Iterable[_Union[Wakeup, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ...) -> None: ...
 
 class Question(_message.Message):
-    __slots__ = ("demand", "workload", "placed")
+    __slots__ = ("demand", "workload", "placed", "without_reservations")
     DEMAND_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
     PLACED_FIELD_NUMBER: _ClassVar[int]
+    WITHOUT_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
     demand: int
     workload: str
     placed: int
-    def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., placed: _Optional[int] = ...) -> None: ...
+    without_reservations: bool
+    def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., placed: _Optional[int] = ..., without_reservations: _Optional[bool] = ...) -> None: ...
 
-class Promise(_message.Message):
+class Reservation(_message.Message):
     __slots__ = ("demand", "workload", "count")
     DEMAND_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
@@ -46,7 +48,7 @@ class Promise(_message.Message):
     count: int
     def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., count: _Optional[int] = ...) -> None: ...
 
-class Watch(_message.Message):
+class Wakeup(_message.Message):
     __slots__ = ("name", "question", "count")
     NAME_FIELD_NUMBER: _ClassVar[int]
     QUESTION_FIELD_NUMBER: _ClassVar[int]
@@ -57,27 +59,46 @@ class Watch(_message.Message):
     def __init__(self, name: _Optional[str] = ..., question: _Optional[_Union[Question, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("serial", "answers", "kept_promises", "applied", "fired_watches")
+    __slots__ = ("serial", "answers", "ended_reservations", "applied", "fired_wakeups", "revision", "refused_reservations", "advanced_reservations")
     SERIAL_FIELD_NUMBER: _ClassVar[int]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
-    KEPT_PROMISES_FIELD_NUMBER: _ClassVar[int]
+    ENDED_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
     APPLIED_FIELD_NUMBER: _ClassVar[int]
-    FIRED_WATCHES_FIELD_NUMBER: _ClassVar[int]
+    FIRED_WAKEUPS_FIELD_NUMBER: _ClassVar[int]
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    REFUSED_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    ADVANCED_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
     serial: int
     answers: _containers.RepeatedCompositeFieldContainer[Answer]
-    kept_promises: _containers.RepeatedScalarFieldContainer[str]
+    ended_reservations: _containers.RepeatedScalarFieldContainer[str]
     applied: int
-    fired_watches: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, serial: _Optional[int] = ..., answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ..., kept_promises: _Optional[_Iterable[str]] = ..., applied: _Optional[int] = ..., fired_watches: _Optional[_Iterable[str]] = ...) -> None: ...
+    fired_wakeups: _containers.RepeatedScalarFieldContainer[str]
+    revision: int
+    refused_reservations: _containers.RepeatedScalarFieldContainer[str]
+    advanced_reservations: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, serial: _Optional[int] = ..., answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ..., ended_reservations: _Optional[_Iterable[str]] = ..., applied: _Optional[int] = ..., fired_wakeups: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ..., refused_reservations: _Optional[_Iterable[str]] = ..., advanced_reservations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("free", "limit", "elastic", "under_quota")
+    __slots__ = ("free", "limit", "elastic", "under_quota", "minds", "requests", "not_judged")
+    class RequestsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     FREE_FIELD_NUMBER: _ClassVar[int]
     LIMIT_FIELD_NUMBER: _ClassVar[int]
     ELASTIC_FIELD_NUMBER: _ClassVar[int]
     UNDER_QUOTA_FIELD_NUMBER: _ClassVar[int]
+    MINDS_FIELD_NUMBER: _ClassVar[int]
+    REQUESTS_FIELD_NUMBER: _ClassVar[int]
+    NOT_JUDGED_FIELD_NUMBER: _ClassVar[int]
     free: int
     limit: str
     elastic: int
     under_quota: bool
-    def __init__(self, free: _Optional[int] = ..., limit: _Optional[str] = ..., elastic: _Optional[int] = ..., under_quota: _Optional[bool] = ...) -> None: ...
+    minds: _containers.RepeatedScalarFieldContainer[str]
+    requests: _containers.ScalarMap[str, int]
+    not_judged: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, free: _Optional[int] = ..., limit: _Optional[str] = ..., elastic: _Optional[int] = ..., under_quota: _Optional[bool] = ..., minds: _Optional[_Iterable[str]] = ..., requests: _Optional[_Mapping[str, int]] = ..., not_judged: _Optional[_Iterable[str]] = ...) -> None: ...

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from berth_kube.capacity import Count, Requirements
+from berth_contract.demand import Count, Requirements
 from berth_kube.model import (
     Condition,
     Labels,

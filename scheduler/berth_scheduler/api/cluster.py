@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from berth_kube.capacity import NodePool, decode_pools
+from berth_contract.pools import NodePool, decode_pools
 from berth_kube.model import Labels, Model, Object, Resource
 from berth_kube.quantity import Quantities, Quantity, Resources, add, parse, parse_all
 from berth_kube.selectors import Taint

@@ -1,6 +1,6 @@
 """PropagationPolicies and ClusterPropagationPolicies, and the annotations that Berth reads from them."""
 
-from berth_kube.capacity import MAX_COUNT
+from berth_contract.demand import MAX_COUNT
 from berth_kube.flags import boolean
 from berth_kube.model import Model, Object, Resource
 from berth_kube.selectors import LabelSelector

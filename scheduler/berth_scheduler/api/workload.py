@@ -2,8 +2,8 @@
 
 import msgspec
 
+from berth_contract.demand import Demand, Part
 from berth_kube import kinds
-from berth_kube.capacity import Demand, EncodedDemand, Part
 from berth_kube.model import Model, Object, Resource
 from berth_kube.pods import PodSpec, PodTemplate, TemplateMeta
 
@@ -40,7 +40,7 @@ WORKLOAD_KINDS: dict[Resource, type[ControllerObject | PodObject]] = {
 class Workload(Model, frozen=True):
     uid: str
     version: str
-    demand: EncodedDemand
+    demand: bytes
 
 
 def workload_of(found: ControllerObject | PodObject) -> Workload:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from berth_contract.demand import Demand
 from berth_kube.quantity import Resources, add
 from berth_scheduler.api.binding import Binding, Target
 from berth_scheduler.api.cluster import Summary
-from berth_scheduler.capacity.load import Load, declared_load
+from berth_scheduler.capacity.load import declared_load
 from berth_scheduler.capacity.models import ModelNodes
 
 PROMISE_SECONDS = 300.0
@@ -21,8 +22,8 @@ class Promise:
     count: int
     #: How many of those are new, and so missing from a summary or a stock estimator's count.
     fresh: int
-    load: Load
-    declared: Load
+    load: Demand
+    declared: Demand
     expires: float
 
 
@@ -32,9 +33,9 @@ class Account:
 
     promises: dict[str, Promise] = field(default_factory=dict)
     resources: Resources = field(default_factory=dict)
-    loads: dict[Load, int] = field(default_factory=dict)
+    loads: dict[Demand, int] = field(default_factory=dict)
     #: Increases since someone last cleared this, for adjusting answers that were given before them.
-    recent: list[tuple[Load, int]] = field(default_factory=list)
+    recent: list[tuple[Demand, int]] = field(default_factory=list)
     _model: ModelNodes | None = None
 
     def model_nodes(self, summary: Summary) -> ModelNodes:
@@ -45,7 +46,7 @@ class Account:
                 self._model.occupy(load, count)
         return self._model
 
-    def book(self, load: Load, change: int) -> None:
+    def book(self, load: Demand, change: int) -> None:
         if self._model and change > 0:
             self._model.occupy(load, change)
         else:
@@ -73,7 +74,7 @@ class Ledger:
         binding: Binding,
         before: tuple[Target, ...],
         after: tuple[Target, ...],
-        load: Callable[[], Load],
+        load: Callable[[], Demand],
         now: float,
     ) -> None:
         """Promises every increase from `before` to `after`, and gives back what `after` does not need."""
@@ -103,7 +104,7 @@ class Ledger:
             )
             self.accounts[name].recent.append((loads[0], rise))
 
-    def rebuild(self, binding: Binding, load: Callable[[], Load], now: float) -> None:
+    def rebuild(self, binding: Binding, load: Callable[[], Demand], now: float) -> None:
         """For a new leader: promises whatever a recent or unfinished placement may still be waiting for."""
         began = now if binding.observed_generation != binding.generation else min(now, binding.last_scheduled)
         if began + PROMISE_SECONDS > now and binding.is_workload:

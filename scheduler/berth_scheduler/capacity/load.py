@@ -1,63 +1,32 @@
 """What one replica of a binding, or one set of its components, takes."""
 
-from functools import lru_cache
-from typing import NamedTuple
-
 import msgspec
 
-from berth_kube.capacity import Demand, EncodedDemand, Part, Requirements, Shapes, decode_demand
-from berth_kube.quantity import Resources, add
+from berth_contract.demand import Demand, Part, Question, Requirements, decode_demand
+from berth_contract.shape import Shape
 from berth_kube.selectors import matches
-from berth_kube.shape import Shape
 from berth_scheduler.api.binding import Binding
 
-MAX_DEMAND_BYTES = 512 * 1024
 _NO_REQUIREMENTS = Requirements()
 
 
-class Load(msgspec.Struct, frozen=True, eq=False, gc=False):
-    encoded: EncodedDemand
-    demand: Demand
-    shapes: Shapes
-    total: Resources
-    minds_other_pods: bool
-
-
-class Question(NamedTuple):
-    load: Load
-    workload: str = ""
-    placed: int = 0
-
-
-@lru_cache(maxsize=4096)
-def load_of(encoded: EncodedDemand) -> Load:
-    """Raises ValueError."""
-    if len(encoded) > MAX_DEMAND_BYTES:
-        raise ValueError(f"the pod's scheduling rules take over {MAX_DEMAND_BYTES // 1024} KiB")
-    demand, shapes = decode_demand(encoded)
-    total: Resources = {}
-    for shape, replicas in shapes:
-        add(total, shape.requests, replicas)
-    return Load(encoded, demand, shapes, total, any(shape.minds_other_pods for shape, _ in shapes))
-
-
-def declared_load(binding: Binding) -> Load:
+def declared_load(binding: Binding) -> Demand:
     """By the binding's own requirements. Raises ValueError for a bad quantity."""
     declared = [(each.replicas, each.replica_requirements) for each in binding.components]
     if not binding.moves_whole:
         declared = [(1, binding.requirements or (declared[0][1] if declared else None))]
     parts = tuple(Part(replicas, requirements=needs or _NO_REQUIREMENTS) for replicas, needs in declared)
     namespace = binding.requirements and binding.requirements.namespace
-    return load_of(msgspec.json.encode(Demand(namespace or binding.resource.namespace, parts)))
+    return decode_demand(msgspec.json.encode(Demand(namespace or binding.resource.namespace, parts)))
 
 
-def question_for(binding: Binding, load: Load, cluster: str) -> Question:
+def question_for(binding: Binding, load: Demand, cluster: str) -> Question:
     """The workload is named only if that can change the answer, so that like bindings share one question."""
     placed = next((1 if binding.moves_whole else t.replicas for t in binding.targets if t.name == cluster), 0)
-    return Question(load, binding.resource.identity if placed or load.minds_other_pods else "", placed)
+    return Question(load, binding.resource.identity if placed or not load.is_plain else "", placed)
 
 
-def displaces(newcomer: Load, other: Load) -> int:
+def displaces(newcomer: Demand, other: Demand) -> int:
     """The most that one `newcomer` can lower the count for `other`, through resources alone."""
     most = 0
     for shape, replicas in newcomer.shapes:
@@ -70,9 +39,9 @@ def displaces(newcomer: Load, other: Load) -> int:
     return most
 
 
-def entangled(newcomer: Load, other: Load) -> bool:
+def entangled(newcomer: Demand, other: Demand) -> bool:
     """Whether `newcomer` could change the count for `other` in a way that `displaces` does not bound."""
-    if not (newcomer.minds_other_pods or other.minds_other_pods):
+    if newcomer.is_plain and other.is_plain:
         return False
     return any(_entangled(shape, wanted) for shape, _ in newcomer.shapes for wanted, _ in other.shapes)
 

@@ -1,10 +1,9 @@
 """Karmada's resource models: a cluster's nodes sorted into grades by how much each has free."""
 
-from berth_kube.capacity import MAX_COUNT
-from berth_kube.packing import Component, count_sets
+from berth_contract.demand import MAX_COUNT, Demand
+from berth_contract.packing import Component, count_sets
 from berth_kube.quantity import Resources, scarcest
 from berth_scheduler.api.cluster import Summary
-from berth_scheduler.capacity.load import Load
 
 #: Sets are packed onto at most this many of a model's nodes, the roomiest.
 MAX_PACKED_NODES = 1000
@@ -17,7 +16,7 @@ class ModelNodes:
         # Fractions of a node: a promised replica takes the share that it would have among its like.
         self._nodes = [float(count) for count, _ in summary.grades]
 
-    def occupy(self, load: Load, count: int) -> None:
+    def occupy(self, load: Demand, count: int) -> None:
         for shape, replicas in load.shapes:
             waiting, requests = float(count * replicas), self._modelled(shape.requests)
             for grade, (_, free) in enumerate(self.summary.grades):
@@ -26,7 +25,7 @@ class ModelNodes:
                     self._nodes[grade] -= taken
                     waiting -= taken * per_node
 
-    def count(self, load: Load) -> int:
+    def count(self, load: Demand) -> int:
         if len(load.shapes) > 1:
             return self._count_sets(load)
         shape, replicas = load.shapes[0]
@@ -35,7 +34,7 @@ class ModelNodes:
             pods += nodes * scarcest(free, requests)[0]
         return int(pods) // replicas
 
-    def _count_sets(self, load: Load) -> int:
+    def _count_sets(self, load: Demand) -> int:
         names = ["pods", *self.summary.modelled]
         rows: list[list[int]] = []
         for nodes, (_, free) in zip(self._nodes, self.summary.grades, strict=True):

@@ -1,16 +1,18 @@
 """Room by a cluster's status summary, less what has been promised since."""
 
-from berth_kube.capacity import MAX_COUNT, NodePool, Room
+from berth_contract.demand import MAX_COUNT, Demand
+from berth_contract.pools import NodePool
+from berth_contract.room import Room
 from berth_kube.quantity import Resources, scarcest
 from berth_kube.selectors import untolerated
 from berth_scheduler.api.cluster import Cluster, Summary
 from berth_scheduler.capacity.ledger import Account
-from berth_scheduler.capacity.load import Load, displaces
+from berth_scheduler.capacity.load import displaces
 
 _NO_SUMMARY = Summary({}, {}, 0, (), frozenset())
 
 
-def summary_room(cluster: Cluster, load: Load, account: Account, *, models: bool) -> Room:
+def summary_room(cluster: Cluster, load: Demand, account: Account, *, models: bool) -> Room:
     summary = cluster.summary
     if summary is None:
         return _with_elastic(cluster, load, 0, "no status summary")
@@ -29,7 +31,7 @@ def summary_room(cluster: Cluster, load: Load, account: Account, *, models: bool
     return _with_elastic(cluster, load, overdrawn or count, limit)
 
 
-def stock_room(cluster: Cluster, load: Load, account: Account, answer: int) -> Room:
+def stock_room(cluster: Cluster, load: Demand, account: Account, answer: int) -> Room:
     """A stock estimator knows nothing of promises, so the most that they could take is subtracted."""
     count, resource = _by_totals(cluster.summary or _NO_SUMMARY, load.total, account)
     answer -= sum([displaces(other, load) * promised for other, promised in account.loads.items()])
@@ -49,7 +51,7 @@ def _limit(resource: str) -> str:
     return "pod slots, by status summary" if resource == "pods" else f"{resource}, by status summary"
 
 
-def _with_elastic(cluster: Cluster, load: Load, count: int, limit: str) -> Room:
+def _with_elastic(cluster: Cluster, load: Demand, count: int, limit: str) -> Room:
     """A negative `count` is demand that is already waiting for new nodes."""
     free = max(0, min(count, MAX_COUNT))
     if not cluster.pools:
@@ -67,7 +69,7 @@ def _addable(pool: NodePool, summary: Summary) -> int:
     return max(0, pool.max_nodes - min(existing, existing if summary.nodes is None else summary.nodes))
 
 
-def _per_node(pool: NodePool, load: Load) -> int:
+def _per_node(pool: NodePool, load: Demand) -> int:
     for shape, _ in load.shapes:
         if not shape.accepts_node(pool.labels) or untolerated(pool.taints, shape.spec.tolerations):
             return 0

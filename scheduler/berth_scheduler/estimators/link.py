@@ -15,11 +15,11 @@ from grpclib.client import Channel
 from grpclib.const import Status
 from grpclib.exceptions import GRPCError
 
-from berth_kube.capacity import Demand, Part, Room
+from berth_contract.demand import Demand, Part, Question
+from berth_contract.room import Room
 from berth_kube.model import ObjectReference
 from berth_kube.probes import Address
 from berth_scheduler import metrics
-from berth_scheduler.capacity.load import Question
 from berth_scheduler.estimators import stock
 from berth_scheduler.estimators.dial import Dialer
 from berth_scheduler.estimators.outbox import Outbox

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 
-from berth_kube.capacity import MAX_COUNT, Room
+from berth_contract.demand import MAX_COUNT, Demand, Question
+from berth_contract.room import Room
 from berth_proto import MAX_MESSAGE_BYTES
 from berth_proto.client import berth
-from berth_scheduler.capacity.load import Load, Question
 
 #: Keeps one update to a few milliseconds of the estimator's time.
 MAX_ITEMS = 256
@@ -28,7 +28,7 @@ class Outbox:
         #: Set when there is something to send.
         self.due = asyncio.Event()
         self.pools = "[]"
-        self.promises: dict[str, tuple[Load, int]] = {}
+        self.promises: dict[str, tuple[Demand, int]] = {}
         self.watches: dict[str, tuple[Question, int]] = {}
         self._asks: deque[tuple[list[Question], Reply]] = deque()
         self._open = False
@@ -42,7 +42,7 @@ class Outbox:
     def has_unsent_promises(self) -> bool:
         return bool(self._unsent_promises)
 
-    def promise(self, workload: str, load: Load, count: int) -> None:
+    def promise(self, workload: str, load: Demand, count: int) -> None:
         if self.promises.get(workload) == (load, count):
             return  # made again, it would wait anew for pods that have come and gone
         if count:
@@ -99,10 +99,10 @@ class Outbox:
 
     def next_update(self, update: berth.Update) -> Reply | None:
         """Fills `update`. Questions go only once every promise has."""
-        indexes: dict[Load, int] = {}
+        indexes: dict[Demand, int] = {}
         size = 0
 
-        def index(load: Load) -> int:
+        def index(load: Demand) -> int:
             nonlocal size
             if load not in indexes:
                 indexes[load], size = len(indexes), size + len(load.encoded)
@@ -110,10 +110,12 @@ class Outbox:
             return indexes[load]
 
         def question(asked: Question) -> berth.Question:
-            return berth.Question(demand=index(asked.load), workload=asked.workload, placed=asked.placed)
+            return berth.Question(demand=index(asked.demand), workload=asked.workload, placed=asked.placed)
 
         def has_space() -> bool:
-            return len(update.promises) + len(update.watches) < MAX_ITEMS and size < MAX_MESSAGE_BYTES // 4
+            return (
+                len(update.reservations) + len(update.wakeups) < MAX_ITEMS and size < MAX_MESSAGE_BYTES // 4
+            )
 
         self.due.clear()
         if self._lingering:
@@ -124,16 +126,16 @@ class Outbox:
         for workload in list(islice(self._unsent_promises, MAX_ITEMS)):
             if has_space():
                 del self._unsent_promises[workload]
-                promise = update.promises.add(workload=workload)
+                promise = update.reservations.add(workload=workload)
                 if promised := self.promises.get(workload):
                     promise.demand, promise.count = index(promised[0]), promised[1]
         for name in list(islice(self._unsent_watches, MAX_ITEMS)):
             if has_space():
                 del self._unsent_watches[name]
                 if watch := self.watches.get(name):
-                    update.watches.add(name=name, question=question(watch[0]), count=min(watch[1], MAX_COUNT))
+                    update.wakeups.add(name=name, question=question(watch[0]), count=min(watch[1], MAX_COUNT))
                 else:
-                    update.cancelled_watches.append(name)
+                    update.cancelled_wakeups.append(name)
         reply = None
         if self._asks and not self._unsent_promises and size < MAX_MESSAGE_BYTES // 4:
             questions, reply = self._asks.popleft()

@@ -9,7 +9,7 @@ from grpclib.client import Channel, Stream
 from grpclib.const import Cardinality
 from prometheus_client import Histogram
 
-from berth_kube.capacity import Room
+from berth_contract.room import Room
 from berth_proto import BERTH_SERVICE
 from berth_proto.client import berth
 from berth_scheduler.estimators.outbox import Outbox, answer
@@ -60,7 +60,10 @@ class Session:
                         answers = (await self._reports.get()).answers
                 if len(answers) != len(update.questions):
                     raise ConnectionError(f"{len(answers)} answers to {len(update.questions)} questions")
-                rooms = [Room(each.free, each.limit, each.elastic, each.under_quota) for each in answers]
+                rooms = [
+                    Room(each.free, each.limit, each.elastic, frozenset(["quota"] * each.under_quota))
+                    for each in answers
+                ]
             finally:
                 answer(reply, rooms)
             if not self._outbox.has_unsent_promises:
@@ -74,11 +77,11 @@ class Session:
             report = await self._receive(stream)
             # News that crossed our last update on the wire is about what that update replaced.
             crossed = report.applied != self._last.serial
-            replaced = {each.workload for each in self._last.promises} if crossed else set()
-            for workload in report.kept_promises:
+            replaced = {each.workload for each in self._last.reservations} if crossed else set()
+            for workload in report.ended_reservations:
                 if workload not in replaced and self._outbox.close_promise(workload):
                     self._news.promise_kept(self._cluster, workload)
-            for binding in report.fired_watches:
+            for binding in report.fired_wakeups:
                 if self._outbox.close_watch(binding):
                     self._news.watch_fired(binding)
             if report.serial:

@@ -4,7 +4,7 @@ from typing import Any
 
 from grpclib.client import Channel
 
-from berth_kube.capacity import Demand, Requirements
+from berth_contract.demand import Demand, Requirements
 from berth_kube.model import ObjectReference
 from berth_kube.selectors import Requirement
 from berth_proto.client import karmada

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from berth_kube.capacity import MAX_COUNT, Room
+from berth_contract.demand import MAX_COUNT
+from berth_contract.room import Room
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Strategy

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from msgspec import structs
 
-from berth_kube.capacity import Room
-from berth_kube.flags import GATES
+from berth_contract.gates import GATES
+from berth_contract.room import Room
 from berth_scheduler.api.binding import Binding, Target
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Affinity, Placement

@@ -9,8 +9,8 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from berth_cli.sandbox.process import SandboxError
 from berth_kube.model import Resource
+from berth_sandbox.process import SandboxError
 
 Json = dict[str, Any]
 

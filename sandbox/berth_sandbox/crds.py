@@ -5,9 +5,9 @@ from pathlib import Path
 
 import yaml
 
-from berth_cli.sandbox.api import Api, Json, Rejected
-from berth_cli.sandbox.process import wait_for
 from berth_kube.model import Resource
+from berth_sandbox.api import Api, Json, Rejected
+from berth_sandbox.process import wait_for
 from berth_scheduler.api.binding import CLUSTER_BINDINGS, RESOURCE_BINDINGS
 from berth_scheduler.api.cluster import CLUSTERS
 from berth_scheduler.api.policy import CLUSTER_POLICIES, POLICIES

@@ -3,6 +3,7 @@
 import base64
 import itertools
 import json
+import os
 import secrets
 import sysconfig
 import tempfile
@@ -14,9 +15,9 @@ from typing import Self
 import trustme
 import urllib3
 
-from berth_cli.sandbox.api import Api, Json
-from berth_cli.sandbox.assets import binary
-from berth_cli.sandbox.process import Process, free_port
+from berth_sandbox.api import Api, Json
+from berth_sandbox.assets import binary
+from berth_sandbox.process import Process, free_port
 
 
 class Server(Api):
@@ -181,4 +182,5 @@ class Sandbox(ExitStack):
 
 
 def script(name: str) -> str:
-    return str(Path(sysconfig.get_path("scripts")) / name)
+    """$BERTH_SCHEDULER and $BERTH_ESTIMATOR stand another release's program in for ours."""
+    return os.environ.get(name.upper().replace("-", "_")) or str(Path(sysconfig.get_path("scripts")) / name)

@@ -1,0 +1,129 @@
+"""What the scheduler asks room for."""
+
+from functools import cached_property, lru_cache
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from berth_contract.shape import Shape, shape_of
+from berth_kube import footprint
+from berth_kube.model import Labels, Model
+from berth_kube.pods import (
+    Affinity,
+    Container,
+    NodeAffinity,
+    PodSpec,
+    PodTemplate,
+    ResourceRequirements,
+)
+from berth_kube.quantity import Quantities, Resources, add
+from berth_kube.selectors import NodeSelector, Toleration
+
+MAX_COUNT = 2**31 - 1
+MAX_PARTS = 100
+MAX_DEMAND_BYTES = 512 * 1024
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_COUNT)]
+
+
+class NodeClaim(Model, frozen=True):
+    node_selector: Labels = {}
+    hard_node_affinity: NodeSelector | None = None
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class Requirements(Model, frozen=True):
+    """Karmada's description of a replica: less than its template says, but known for every kind."""
+
+    resource_request: Quantities = {}
+    node_claim: NodeClaim = NodeClaim()
+    namespace: str = ""
+    priority_class_name: str = ""
+
+    def pod_spec(self) -> PodSpec:
+        claim = self.node_claim
+        return PodSpec(
+            containers=(Container(resources=ResourceRequirements(self.resource_request)),),
+            node_selector=claim.node_selector,
+            affinity=Affinity(NodeAffinity(claim.hard_node_affinity)),
+            tolerations=claim.tolerations,
+            priority_class_name=self.priority_class_name,
+        )
+
+
+class Part(Model, frozen=True):
+    """Like pods: described by their template where it is known."""
+
+    replicas: Count = 1
+    template: PodTemplate | None = None
+    requirements: Requirements = Requirements()
+
+    def shape(self, namespace: str, defaults: ResourceRequirements, added_labels: Labels | None) -> Shape:
+        if self.template is None:
+            return shape_of(namespace, None, self.requirements.pod_spec())
+        labels = (added_labels or {}) | self.template.metadata.labels
+        return shape_of(namespace, labels, footprint.admitted(self.template.spec, defaults))
+
+
+#: Each kind of pod in a demand, and how many of it.
+Shapes = tuple[tuple[Shape, int], ...]
+
+
+class Demand(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, eq=False, dict=True):
+    """The unit in which room is counted: one replica, or one whole set of components.
+
+    Compared by identity, which is quick. `decode_demand` gives like demands the same one.
+    """
+
+    namespace: str = ""
+    parts: Annotated[tuple[Part, ...], msgspec.Meta(max_length=MAX_PARTS)] = ()
+
+    def shapes_with(self, defaults: ResourceRequirements, added_labels: Labels | None = None) -> Shapes:
+        parts = [part for part in self.parts if part.replicas]
+        return tuple([(part.shape(self.namespace, defaults, added_labels), part.replicas) for part in parts])
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        """As written, before any member's admission. Raises ValueError for a bad quantity."""
+        return self.shapes_with(footprint.NO_DEFAULTS)
+
+    @cached_property
+    def total(self) -> Resources:
+        total: Resources = {}
+        for shape, replicas in self.shapes:
+            add(total, shape.requests, replicas)
+        return total
+
+    @cached_property
+    def encoded(self) -> bytes:
+        return msgspec.json.encode(self)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether other pods matter to it only through the resources that they take."""
+        return not any(shape.minds_other_pods for shape, _ in self.shapes)
+
+
+class Question(NamedTuple):
+    """How many more of `demand` fit in one cluster?"""
+
+    demand: Demand
+    workload: str = ""
+    #: How many of the demand the asker already counts as the workload's here.
+    placed: int = 0
+    without_reservations: bool = False
+    #: Pods that a stock scheduler has placed here. It makes no reservations.
+    assumed: Shapes = ()
+
+
+_decode_demand = msgspec.json.Decoder(Demand).decode
+
+
+@lru_cache(maxsize=4096)
+def decode_demand(encoded: bytes) -> Demand:
+    """Raises ValueError."""
+    if len(encoded) > MAX_DEMAND_BYTES:
+        raise ValueError(f"the pod's scheduling rules take over {MAX_DEMAND_BYTES // 1024} KiB")
+    demand = _decode_demand(encoded)
+    vars(demand).update(encoded=encoded, shapes=demand.shapes_with(footprint.NO_DEFAULTS))
+    return demand
