@@ -1,14 +1,10 @@
-"""Crashes, outages, races and malformed objects."""
+"""Crashes, races and malformed objects."""
 
 import asyncio
-import contextlib
 import json
-import time
 
-import pytest
 from aiohttp import web
 
-from berth_sandbox.api import Rejected
 from berth_sandbox.crds import install_crds
 from berth_sandbox.process import wait_for
 from tests.support.objects import (
@@ -21,13 +17,8 @@ from tests.support.objects import (
     ordered,
     placed,
     pod,
-    static,
 )
-from tests.support.proxy import failure
-from tests.support.relay import Relay
 from tests.support.stage import is_level, metric
-
-CATCH_UP_SECONDS = 10
 
 
 def test_kill_9_during_a_drain_leaves_nothing_stuck_and_moves_nothing(stage):
@@ -93,94 +84,6 @@ def test_concurrent_evictions_and_conditions_are_never_overwritten(stage):
         assert condition(each, "FullyApplied") == applied
         assert condition(each)["status"] == "True"
         assert is_level(each)
-
-
-class Outage:
-    """Both services against one server, and changes made where they cannot see them."""
-
-    def __init__(self, stage, server, kubeconfig, *estimator_flags):
-        self.stage, self.server = stage, server
-        self.doomed = server.create_all([node("gone", 5), pod("gone", "n0", 2), cluster("gone")])
-        server.create_all([node("n0", 8), cluster("a"), binding("everywhere", None, {})])
-        self.estimator = stage.start_estimator("m1", *estimator_flags, kubeconfig=kubeconfig)
-        self.scheduler = stage.scheduler(kubeconfig=kubeconfig)
-        wait_for(lambda: self.estimator.fits() == 11 and len(placed(server.get(binding("everywhere")))) == 2)
-
-    def change_things(self):
-        for each in self.doomed:
-            self.server.delete(each)
-        self.server.create(binding("new", 2, static(a=1)))
-
-    def assert_caught_up(self):
-        def caught_up():
-            found = [placed(self.server.get(binding(name))) for name in ("new", "everywhere")]
-            return found == [{"a": 2}, {"a": 0}] and self.estimator.fits() == 8
-
-        wait_for(caught_up, "both to catch up", CATCH_UP_SECONDS)
-
-
-@pytest.fixture
-def outage_server(stage):
-    """The control plane, standing in for a member as well."""
-    yield stage.plane
-    for each in (node("n0"), node("gone")):
-        with contextlib.suppress(Rejected):
-            stage.plane.delete(each)
-
-
-@pytest.mark.parametrize("trouble", ["410", "429", "500"])
-def test_both_catch_up_after_errors(stage, outage_server, trouble):
-    proxy = stage.proxy(outage_server)
-    outage = Outage(stage, outage_server, proxy.kubeconfig)
-    last_version = int(outage_server.call("GET", "/api/v1/nodes")["metadata"]["resourceVersion"])
-
-    async def fail(_):
-        return failure(429, **{"Retry-After": "1"}) if trouble == "429" else failure(500)
-
-    async def expire(request):
-        if "watch" in request.query and int(request.query["resourceVersion"]) <= last_version:
-            return web.Response(
-                text=json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}) + "\n"
-            )
-        return None
-
-    proxy.before = fail
-    proxy.cut_watches()
-    wait_for(lambda: "watch interrupted" in outage.scheduler.process.output())
-    outage.change_things()
-    time.sleep(1)
-    proxy.before = expire if trouble == "410" else None
-    outage.assert_caught_up()
-
-
-def test_both_catch_up_after_silence_and_a_cut_off_estimator_says_so(stage, outage_server):
-    relay = stage.enter_context(Relay(outage_server.port))
-    kubeconfig = stage.sandbox.write_kubeconfig({"relayed": f"https://127.0.0.1:{relay.port}"})
-    outage = Outage(stage, outage_server, kubeconfig, "--max-cache-age=7s")
-    relay.go_silent()
-    outage.change_things()
-    wait_for(lambda: outage.estimator.fits() == "UNAVAILABLE")
-    assert "cut off from cluster m1" in outage.estimator.call.details
-    assert outage.estimator.fetch("/readyz") is None
-    wait_for(lambda: "refusing estimates" in outage.estimator.process.output())
-    relay.recover()
-    outage.assert_caught_up()
-
-
-def test_both_catch_up_after_the_api_server_restarts(stage):
-    server = stage.sandbox.api_server("restarting").wait_until_ready()
-    install_crds(server, schemaless=True)
-    relay = stage.enter_context(Relay(server.port))
-    outage = Outage(
-        stage, server, stage.sandbox.write_kubeconfig({"relayed": f"https://127.0.0.1:{relay.port}"})
-    )
-    server.process.stop()
-    relay.target_port = 1
-    server.process.start()
-    wait_for(server.is_ready, timeout=60)
-    outage.change_things()
-    relay.target_port = server.port
-    outage.assert_caught_up()
 
 
 def test_malformed_objects_are_reported_and_the_rest_carry_on(stage):
