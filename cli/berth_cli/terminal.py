@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TextIO
 
+from berth_kube.text import inert
+
 BAR_WIDTH = 10
 BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
 
@@ -13,11 +15,6 @@ BOLD, DIM, RED, GREEN, YELLOW = "1", "2", "31", "32", "33"
 class Text(NamedTuple):
     text: str
     style: str = ""
-
-
-def inert(text: str) -> str:
-    """Spells out control characters, so that no object can move the cursor or recolour the screen."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def say(*parts: Text | str, to: TextIO | None = None) -> None:

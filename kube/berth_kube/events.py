@@ -12,6 +12,7 @@ from berth_kube.client import ApiError, Client
 from berth_kube.kinds import EVENTS
 from berth_kube.lease import NotLeading
 from berth_kube.model import ObjectReference, rfc3339
+from berth_kube.text import inert
 
 BACKLOG = 50_000
 WRITERS = 8
@@ -46,7 +47,7 @@ class EventRecorder:
             "involvedObject": about,
             "type": "Warning" if warning else "Normal",
             "reason": reason,
-            "message": message[:MAX_MESSAGE],
+            "message": inert(message[:MAX_MESSAGE])[:MAX_MESSAGE],
             "source": {"component": source},
             "reportingComponent": source,
             "firstTimestamp": now,

@@ -115,6 +115,8 @@ class Informer(Generic[T]):
         self.on_recovery: list[Callable[[], None]] = []
         self.synced = asyncio.Event()
         self.readable = True
+        #: Unreadable because we may not read it, as against its not being served.
+        self.forbidden = False
         #: The cache holds every change up to this resource version.
         self.version = ""
         self._client = client
@@ -254,7 +256,7 @@ class Informer(Generic[T]):
     def _heard(self) -> None:
         self._heard_at = time.monotonic()
         if self._failing or not self.readable:
-            self._failing, self.readable = False, True
+            self._failing, self.readable, self.forbidden = False, True, False
             self._log.info("watching again")
             for callback in self.on_recovery:
                 callback()
@@ -265,7 +267,7 @@ class Informer(Generic[T]):
         if self._optional and status in (403, 404) and not (self.readable and self.items):
             if self.readable:
                 self._log.warning("may not read this kind; carrying on without it", error=str(error))
-            self.readable, self.version = False, ""
+            self.readable, self.forbidden, self.version = False, status == 403, ""
             self.synced.set()
             return OPTIONAL_RETRY_SECONDS
         if status in (410, 504):  # our version is older than the server remembers, or newer than it knows

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import socket
-import time
 import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -20,8 +19,10 @@ from berth_kube.kinds import LEASES
 
 #: A standby looks at least this often, so a released lease is not left lying for a whole retry period.
 STANDBY_POLL_SECONDS = 0.5
+#: Starts the identity of a holder that lets others work under its lease. No host name has a slash.
+SHARING = "berth/"
 
-LEADER = Gauge("berth_leader", "1 while this process holds the lease.", ["lease"])
+LEADER = Gauge("berth_leader", "1 while this process works under the lease.", ["lease"])
 log = structlog.get_logger()
 
 
@@ -47,13 +48,14 @@ class Lease:
         # Expiry is judged by how long we have seen the record unchanged, never by the holder's clock.
         self._seen: dict[str, Any] = {}
         self._seen_since = 0.0
+        self._looked_at = -math.inf
         self._log = log.bind(lease=f"{namespace}/{name}")
         self._last_error = ""
         LEADER.labels(name).set(0)
 
     def guard(self) -> None:
         """Call just before each write: a process that was paused has no other way to know."""
-        if time.monotonic() >= self._held_until:
+        if _now() >= self._held_until:
             raise NotLeading(f"the lease {self._name} was not renewed in time")
 
     async def lead(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -74,6 +76,11 @@ class Lease:
             finally:
                 LEADER.labels(self._name).set(0)
 
+    async def share(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Like `lead`, but all who share the lease work at once, while one of them keeps anyone else out."""
+        self._identity = SHARING + self._identity.removeprefix(SHARING)
+        await self.lead(work)
+
     async def release(self) -> None:
         """Lets a standby take over at once. Call after the work has stopped."""
         if self._seen.get("holderIdentity") != self._identity:
@@ -87,24 +94,28 @@ class Lease:
 
     async def _renew(self) -> None:
         while True:
-            await asyncio.sleep(min(self._timing.retry_period, self._held_until - time.monotonic()))
+            await asyncio.sleep(min(self._period, self._held_until - _now()))
             self.guard()
             await self._claim()
 
+    @property
+    def _period(self) -> float:
+        is_ours = self._seen.get("holderIdentity") == self._identity
+        return self._timing.retry_period if is_ours else min(self._timing.retry_period, STANDBY_POLL_SECONDS)
+
     async def _claim(self) -> bool:
-        began = time.monotonic()
         try:
-            claimed = await self._write_if_free()
+            await self._write_if_free()
         except ApiError as error:
             if error.status != 409 and str(error) != self._last_error:
                 self._log.warning("cannot read or write the lease", error=str(error))
             self._last_error = str(error)
-            return False
-        self._last_error = ""
-        self._held_until = began + self._timing.renew_deadline if claimed else 0.0
-        return claimed
+        else:
+            self._last_error = ""
+        return _now() < self._held_until
 
-    async def _write_if_free(self) -> bool:
+    async def _write_if_free(self) -> None:
+        began = _now()
         timeout = self._timing.renew_deadline / 4
         method, path = "PUT", LEASES.path(self._namespace, self._name)
         try:
@@ -114,12 +125,11 @@ class Lease:
                 raise
             method, path, lease = "POST", LEASES.path(self._namespace), {"metadata": {"name": self._name}}
         record = lease.get("spec", {})
-        if record != self._seen:
-            self._seen, self._seen_since = record, time.monotonic()
+        self._observe(record, began)
         holder = record.get("holderIdentity")
-        expired = time.monotonic() - self._seen_since >= record.get("leaseDurationSeconds", 0)
+        expired = _now() - self._seen_since >= record.get("leaseDurationSeconds", 0)
         if holder and holder != self._identity and not expired:
-            return False
+            return
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
         ours = record | {
             "holderIdentity": self._identity,
@@ -129,5 +139,21 @@ class Lease:
         if holder != self._identity:
             ours |= {"acquireTime": now, "leaseTransitions": record.get("leaseTransitions", -1) + 1}
         await self._client.send(method, path, lease | {"spec": ours}, timeout=timeout)
-        self._seen, self._seen_since = ours, time.monotonic()
-        return True
+        self._seen, self._seen_since = ours, _now()
+        self._looked_at, self._held_until = began, began + self._timing.renew_deadline
+
+    def _observe(self, record: dict[str, Any], asked_at: float) -> None:
+        if record != self._seen:
+            self._seen, self._seen_since = record, _now()
+            holder = record.get("holderIdentity") or ""
+            if holder.startswith(SHARING) and self._identity.startswith(SHARING):
+                # It was renewed since we last looked. The holder's timing may differ from ours.
+                safe_part = self._timing.renew_deadline / self._timing.duration
+                self._held_until = self._looked_at + record.get("leaseDurationSeconds", 0) * safe_part
+            elif holder and holder != self._identity:
+                self._held_until = 0.0
+        self._looked_at = asked_at
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()

@@ -4,6 +4,9 @@ import logging
 import sys
 
 import structlog
+from structlog.typing import EventDict
+
+from berth_kube.text import inert
 
 DEBUG_VERBOSITY = 4
 
@@ -14,6 +17,7 @@ def configure(log_format: str, verbosity: int) -> None:
         structlog.processors.TimeStamper(fmt="iso", key="ts"),
         structlog.processors.format_exc_info,
         structlog.processors.EventRenamer("msg"),
+        _make_inert,
     ]
     render = (
         structlog.processors.JSONRenderer()
@@ -34,3 +38,12 @@ def configure(log_format: str, verbosity: int) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[libraries], force=True)
     # It logs an exec plugin's failure before raising it, and we report it then.
     logging.getLogger("kubernetes_asyncio").setLevel(logging.CRITICAL)
+
+
+def _make_inert(_logger: object, _level: str, entry: EventDict) -> EventDict:
+    for key, value in entry.items():
+        if key == "exception":  # both formats escape the breaks between a traceback's lines
+            entry[key] = "\n".join(map(inert, str(value).split("\n")))
+        elif not isinstance(value, int | float | None):
+            entry[key] = inert(str(value))
+    return entry
