@@ -7,7 +7,7 @@ PROTOC := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Ip
 GENERATE = $(PROTOC) proto/*.proto --python_out=$(1) --pyi_out=$(1) && $(PROTOC) proto/karmada.proto \
 	--python_betterproto2_opt=client_generation=async --python_betterproto2_out=$(1)
 
-.PHONY: setup demo test lint proto bench differential soak
+.PHONY: setup demo test lint proto bench differential soak fuzz interop
 
 setup: $(READY)
 
@@ -38,6 +38,15 @@ differential: $(READY)
 
 soak: $(READY)
 	BERTH_SOAK_SECONDS=600 $(BIN)/pytest -s tests/e2e/test_soak.py
+
+fuzz: $(READY)
+	BERTH_FUZZ_CASES=20000 $(BIN)/pytest tests/unit -o python_files=test_fuzz.py $(ARGS)
+
+# Scenarios in a whole Karmada control plane. docs/testing.md explains the variables.
+interop: $(READY)
+	$(if $(and $(KARMADA),$(KARMADA_SRC)),,$(error Set KARMADA to a folder of Karmada's programs, and KARMADA_SRC to its source tree))
+	BERTH_KARMADA="$(KARMADA)" BERTH_KARMADA_SRC="$(KARMADA_SRC)" BERTH_SIDE="$(SIDE)" BERTH_RELEASED="$(RELEASED)" \
+		$(BIN)/python -m berth_sandbox.network $(BIN)/pytest -o testpaths=tests/interop -v -rfEs $(ARGS)
 
 $(UV):
 	$(PYTHON) -m venv .tools

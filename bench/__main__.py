@@ -6,8 +6,8 @@ import random
 from pathlib import Path
 
 from bench import commands, drains, estimates, scale
-from bench.rig import Rig, isolate_network
-from berth_sandbox.assets import binary
+from bench.rig import Rig
+from berth_sandbox.network import isolate_network
 
 BENCHMARKS = {
     "estimate": estimates.side_by_side,
@@ -33,7 +33,6 @@ def main() -> None:
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark {unknown.pop()}")
     if options.karmada:
-        binary("etcd"), binary("kube-apiserver")  # while there is still a network
         isolate_network()
     print(f"{os.cpu_count()} cores, seed {options.seed}, scale {options.scale:g}\n")
     print("| Work | Berth | Karmada | Ratio |\n|---|---|---|---|", flush=True)

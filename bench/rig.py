@@ -1,30 +1,21 @@
 """A sandbox that can run either scheduler and either estimator, and fill a server quickly."""
 
-import base64
-import ctypes
-import fcntl
 import json
-import os
 import random
-import socket
-import struct
 import uuid
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
-
-import urllib3
 
 from berth_kube.model import Resource, object_key
 from berth_sandbox.api import Json, Rejected, resource_of
 from berth_sandbox.crds import install_crds
+from berth_sandbox.etcd import Etcd
+from berth_sandbox.karmada.release import karmada_program
 from berth_sandbox.process import free_port, wait_for
 from berth_sandbox.servers import Program, Sandbox, Server
 
 BERTH, KARMADA = "Berth", "Karmada"
 UNLIMITED = "--kube-api-qps=100000", "--kube-api-burst=100000"
-#: The most that etcd takes in one transaction.
-_WRITES_AT_ONCE = 128
 
 
 class Rig(Sandbox):
@@ -60,13 +51,8 @@ class Rig(Sandbox):
 
     def store(self, server: Server, objects: Iterable[Json]) -> None:
         """Straight into etcd, where the API server finds them. Creating so many would take minutes."""
-        objects = iter(objects)
-        while batch := list(islice(objects, _WRITES_AT_ONCE)):
-            puts = [
-                {"requestPut": {"key": _text(_key(server, each)), "value": _text(_stored(each))}}
-                for each in batch
-            ]
-            self._etcd("txn", {"success": puts})
+        entries = ((_key(server, each).encode(), _stored(each).encode()) for each in objects)
+        Etcd(self.etcd_url).put(entries)
 
     def fill(self, server: Server, objects: list[Json]) -> None:
         """Stores them, and waits until the server's caches have them."""
@@ -82,37 +68,11 @@ class Rig(Sandbox):
             )
 
     def count_stored(self, server: Server, plural: str) -> int:
-        prefix = f"{server.etcd_prefix}/{plural}/"
-        query = {"key": _text(prefix), "range_end": _text(prefix + "\x7f"), "count_only": True}
-        return int(self._etcd("range", query).get("count", 0))
-
-    def _etcd(self, method: str, body: Json) -> Json:
-        response = urllib3.request("POST", f"{self.etcd_url}/v3/kv/{method}", json=body, timeout=120)
-        assert response.status == 200, response.data
-        return response.json()
+        return Etcd(self.etcd_url).count(f"{server.etcd_prefix}/{plural}/")
 
     def _stock(self, name: str) -> Path:
         assert self._karmada
-        return next(
-            path for path in (self._karmada / f"karmada-{name}", self._karmada / name) if path.exists()
-        )
-
-
-def isolate_network() -> None:
-    """Karmada's estimator listens on every interface, so it is given a network with only loopback."""
-    new_user, new_network, set_flags, up = 0x10000000, 0x40000000, 0x8914, 0x41
-    user, group, libc = os.getuid(), os.getgid(), ctypes.CDLL(None, use_errno=True)
-    if libc.unshare(new_network | (new_user if user else 0)):
-        raise SystemExit(f"cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
-    if user:
-        for name, line in (
-            ("setgroups", "deny"),
-            ("uid_map", f"{user} {user} 1"),
-            ("gid_map", f"{group} {group} 1"),
-        ):
-            Path("/proc/self", name).write_text(line)
-    with socket.socket() as control:
-        fcntl.ioctl(control, set_flags, struct.pack("16sH22x", b"lo", up))
+        return karmada_program(self._karmada, name)
 
 
 def _cached(server: Server, scope: tuple[Resource, str], only: Json) -> bool:
@@ -136,7 +96,3 @@ def _stored(found: Json) -> str:
     uid = uuid.uuid5(uuid.NAMESPACE_OID, meta["name"])
     given = {"uid": str(uid), "creationTimestamp": "2026-01-01T00:00:00Z", "generation": 1}
     return json.dumps(found | {"metadata": given | meta})
-
-
-def _text(text: str) -> str:
-    return base64.b64encode(text.encode()).decode()

@@ -37,6 +37,11 @@ def free_port() -> int:
                 return port
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_for(condition: Callable[[], T | None], what: str = "", timeout: float = 30) -> T:
     deadline = time.monotonic() + timeout
     while not (found := condition()):

@@ -23,8 +23,11 @@ from berth_sandbox.process import Process, free_port
 class Server(Api):
     """A kube-apiserver, with the rights of its administrator."""
 
-    def __init__(self, sandbox: "Sandbox", name: str, flags: Sequence[str]) -> None:
+    def __init__(
+        self, sandbox: "Sandbox", name: str, flags: Sequence[str], *, runtime_classes: bool = False
+    ) -> None:
         self.name = name
+        self._sandbox = sandbox
         self.port = free_port()
         self.etcd_prefix = f"/{name}-{self.port}"
         super().__init__(f"https://127.0.0.1:{self.port}", sandbox.token, sandbox.ca_file)
@@ -48,14 +51,21 @@ class Server(Api):
             f"--service-account-key-file={identity}",
             f"--service-account-signing-key-file={identity}",
             "--service-cluster-ip-range=10.96.0.0/16",
-            # These wait for controllers, kubelets and runtimes that are not here.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,RuntimeClass",
+            # These wait for controllers and kubelets that are not here.
+            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            # Without this one, a pod may state any overhead.
+            *([] if runtime_classes else ["--disable-admission-plugins=RuntimeClass"]),
             *flags,
         )
 
     def wait_until_ready(self) -> Self:
         self.process.wait_until(self.is_ready)
         return self
+
+    def kubeconfig_of(self, namespace: str, service_account: str) -> Path:
+        path = f"/api/v1/namespaces/{namespace}/serviceaccounts/{service_account}/token"
+        token = self.call("POST", path, {"spec": {"expirationSeconds": 86400}})["status"]["token"]
+        return self._sandbox.write_kubeconfig({self.name: self.url}, {"token": token})
 
 
 class Program:
@@ -114,8 +124,14 @@ class Sandbox(ExitStack):
         self.callback(process.stop)
         return process
 
-    def api_server(self, name: str, *flags: str) -> Server:
-        return Server(self, name, flags)
+    def api_server(self, name: str, *flags: str, runtime_classes: bool = False) -> Server:
+        return Server(self, name, flags, runtime_classes=runtime_classes)
+
+    def identity(self, host: str, *, user: str | None = None, ca: trustme.CA | None = None) -> Path:
+        """A key and its certificate, in one file."""
+        path = self.folder / f"identity-{next(self._numbers)}.pem"
+        (ca or self.ca).issue_cert(host, common_name=user).private_key_and_cert_chain_pem.write_to_path(path)
+        return path
 
     def kube_scheduler(self, server: Server, profiles: list[Json] | None = None) -> Process:
         config = {
@@ -130,15 +146,19 @@ class Sandbox(ExitStack):
         )
 
     def workload_controllers(self, server: Server) -> Process:
+        return self.controllers(server, ["deployment", "replicaset", "statefulset", "job", "resourcequota"])
+
+    def controllers(self, server: Server, names: Sequence[str], *flags: str) -> Process:
         return self.run(
             "kube-controller-manager",
             binary("kube-controller-manager"),
             f"--kubeconfig={server.kubeconfig}",
-            "--controllers=deployment,replicaset,statefulset,job,resourcequota",
+            f"--controllers={','.join(names)}",
             "--leader-elect=false",
             "--secure-port=0",
             "--kube-api-qps=1000",
             "--kube-api-burst=1000",
+            *flags,
         )
 
     def scheduler(self, kubeconfig: Path, *flags: str, env: Mapping[str, str] | None = None) -> Program:

@@ -1,0 +1,1 @@
+"""A whole Karmada control plane and its members, from programs and a source tree that the caller supplies."""
