@@ -66,6 +66,11 @@ class Process:
     def pid(self) -> int:
         return self._child.pid
 
+    @property
+    def status(self) -> int | None:
+        """None while it runs."""
+        return self._child.poll()
+
     def start(self) -> None:
         with self.log.open("ab") as log:
             self._child = subprocess.Popen(

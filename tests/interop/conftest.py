@@ -8,6 +8,7 @@ import pytest
 
 from berth_sandbox.karmada.release import Release
 from berth_sandbox.karmada.sides import Side
+from berth_sandbox.process import SandboxError
 from berth_sandbox.servers import Sandbox
 from tests.interop.fleet import Fleet
 from tests.interop.grounds import Grounds
@@ -56,9 +57,15 @@ def side(request):
     return request.getfixturevalue(SIDE)
 
 
+def interrupt_once(*_):
+    """So that the sandbox's folder goes too, even if both make and its caller pass the signal on."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    raise KeyboardInterrupt
+
+
 @pytest.fixture(scope="session")
 def grounds(release):
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the sandbox's folder goes too
+    signal.signal(signal.SIGTERM, interrupt_once)
     with Sandbox() as sandbox:
         yield Grounds(sandbox, release)
 
@@ -71,5 +78,8 @@ def fleet(side, grounds):
     logs = fleet.finish()
     for name, log in logs.items():
         print(f"--- {name}\n{log[-3000:]}")
-    grounds.clean_up()
+    try:
+        grounds.clean_up()
+    except SandboxError as error:
+        pytest.exit(f"the control plane cannot be used again: {error}", returncode=1)
     assert not [name for name, log in logs.items() if "Traceback" in log]

@@ -1,6 +1,7 @@
 """Karmada's API server, aggregated API server, webhook and controller manager: all but the scheduler."""
 
 import base64
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
@@ -60,7 +61,9 @@ class ControlPlane(ReusableServer):
         self._install_crds(webhook_port)
         self._start_webhook(webhook_port)
         aggregated.wait_until(self._serves_clusters)
-        self.sandbox.controllers(self, ["namespace-controller", "garbage-collector-controller"])
+        self._collector = self.sandbox.controllers(
+            self, ["namespace-controller", "garbage-collector-controller"]
+        )
         self._controller_manager = self._run(
             "controller-manager",
             *(_GATES, *_NO_PROBES, *_UNLIMITED),
@@ -119,14 +122,22 @@ class ControlPlane(ReusableServer):
 
     @contextmanager
     def clusters_missing(self) -> Iterator[None]:
-        """As while etcd is restored: the Cluster objects are gone, with no deletionTimestamp first."""
+        """As while etcd is restored: the Cluster objects are gone, with no deletionTimestamp first.
+
+        The garbage collector is paused, or it would delete all that they own. The controller manager is
+        restarted afterwards, as after any restore: it drops the events of a cluster that it cannot find.
+        """
         etcd = Etcd(self.sandbox.etcd_url)
+        self._collector.send_signal(signal.SIGSTOP)
         taken = etcd.take(f"{_AGGREGATED_PREFIX}/")
         try:
             wait_for(lambda: not self.clusters(), "the Clusters to go")
             yield
         finally:
             etcd.put(taken)
+            self._collector.send_signal(signal.SIGCONT)
+            self._controller_manager.stop()
+            self._controller_manager.start()
 
     def sweep(self) -> bool:
         """Deletes what it finds. True once Karmada has withdrawn all of it from the members."""

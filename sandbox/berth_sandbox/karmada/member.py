@@ -44,8 +44,8 @@ _LEFT_BEHIND = [
 
 
 class Member(ReusableServer):
-    def __init__(self, sandbox: Sandbox, name: str) -> None:
-        super().__init__(sandbox, name)
+    def __init__(self, sandbox: Sandbox, name: str, *flags: str) -> None:
+        super().__init__(sandbox, name, flags)
         self.estimator_port = free_port()
 
     def start_controllers(self) -> Self:
