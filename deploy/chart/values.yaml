@@ -10,10 +10,11 @@ scheduler:
   # False installs only estimators.
   enabled: true
   replicas: 2
-  # A Secret with a kubeconfig for the Karmada API server. The default is the one that Karmada's manifests create.
+  # A Secret with a kubeconfig for the Karmada API server. Default: the one that Karmada's installer made for its
+  # scheduler in this namespace. If none is found, karmada-scheduler-config with the key karmada.config.
   kubeconfig:
-    secret: karmada-scheduler-config
-    key: karmada.config
+    secret: ""
+    key: ""
   descheduler: false
   extraArgs: []
   resources:
@@ -22,6 +23,13 @@ scheduler:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+  affinity: {}
+  # Default: over nodes, where possible. A constraint with no labelSelector selects this Deployment's pods.
+  topologySpreadConstraints: []
+  podAnnotations: {}
+  env: []
+  extraVolumes: []
+  extraVolumeMounts: []
 
 # An estimator for each. Its kubeconfig defaults to the Secret and key <name>-kubeconfig, as in Karmada's manifests.
 #   - name: member1
@@ -40,6 +48,12 @@ estimator:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+  affinity: {}
+  topologySpreadConstraints: []
+  podAnnotations: {}
+  env: []
+  extraVolumes: []
+  extraVolumeMounts: []
 
 # Mutual TLS between the scheduler and the estimators.
 tls:

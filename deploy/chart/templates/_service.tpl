@@ -32,6 +32,12 @@ spec:
   template:
     metadata:
       labels: {{- include "berth.selector" . | nindent 8 }}
+      {{- with .settings.podAnnotations }}
+      annotations:
+        {{- range $key, $value := . }}
+        {{ quote $key }}: {{ quote $value }}
+        {{- end }}
+      {{- end }}
     spec:
       automountServiceAccountToken: false
       imagePullSecrets: {{ toJson $values.image.pullSecrets }}
@@ -41,12 +47,15 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
+      {{- with .settings.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
+      {{- $own := dict "matchLabels" (include "berth.selector" . | fromYaml) }}
+      {{- $overNodes := dict "topologyKey" "kubernetes.io/hostname" "maxSkew" 1 "whenUnsatisfiable" "ScheduleAnyway" }}
       topologySpreadConstraints:
-        - topologyKey: kubernetes.io/hostname
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          labelSelector:
-            matchLabels: {{- include "berth.selector" . | nindent 14 }}
+        {{- range .settings.topologySpreadConstraints | default (list $overNodes) }}
+        - {{ set (deepCopy .) "labelSelector" (.labelSelector | default $own) | toJson }}
+        {{- end }}
       containers:
         - name: {{ .component }}
           image: "{{ required "set image.repository" $values.image.repository }}:{{ $values.image.tag | default .root.Chart.AppVersion }}"
@@ -58,6 +67,9 @@ spec:
             {{- range concat .args .settings.extraArgs }}
             - {{ . | quote }}
             {{- end }}
+          {{- with .settings.env }}
+          env: {{ toJson . }}
+          {{- end }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 10351}
@@ -84,6 +96,9 @@ spec:
             {{- if .side }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
+            {{- range .settings.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: kubeconfig
           secret: {secretName: {{ .kubeconfig.secret | quote }}}
@@ -93,6 +108,9 @@ spec:
         {{- if .side }}
         - name: tls
           secret: {secretName: {{ include "berth.tlsSecret" . | quote }}}
+        {{- end }}
+        {{- range .settings.extraVolumes }}
+        - {{ toJson . }}
         {{- end }}
 ---
 apiVersion: v1

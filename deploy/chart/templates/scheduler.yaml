@@ -22,7 +22,7 @@
   "component" "scheduler"
   "name" (printf "%s-scheduler" .Release.Name)
   "settings" .Values.scheduler
-  "kubeconfig" .Values.scheduler.kubeconfig
+  "kubeconfig" (include "berth.karmadaKubeconfig" . | fromJson)
   "side" $side
   "args" $args) }}
 {{- end }}
