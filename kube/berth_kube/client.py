@@ -1,6 +1,7 @@
 """Bytes to and from the API server, with every wait bounded."""
 
 import asyncio
+import socket
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
@@ -12,13 +13,20 @@ import msgspec
 import structlog
 from prometheus_client import Counter
 
+from berth_kube.clock import now
 from berth_kube.credentials import Credentials, CredentialsError, Kubeconfig
+from berth_kube.pacing import Pacer
 from berth_kube.ratelimit import TokenBucket
 
 MAX_IN_FLIGHT = 32
 REQUEST_TIMEOUT = 15.0
 CONNECT_TIMEOUT = 5.0
 MAX_THROTTLED_TRIES = 5
+MAX_RETRY_AFTER = 120
+#: The longest that a request waits for fresh credentials. The old ones usually still work.
+REFRESH_PATIENCE = 1.0
+#: The kernel gives up on a watch's peer after 5 s of quiet and three probes 3 s apart.
+_KEEPALIVE = {"TCP_KEEPIDLE": 5, "TCP_KEEPALIVE": 5, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
 REQUESTS = Counter("berth_api_requests_total", "Requests to the API server.", ["method", "code"])
 log = structlog.get_logger()
@@ -27,10 +35,12 @@ log = structlog.get_logger()
 class ApiError(Exception):
     """The request failed. A `status` of 0 means that no answer came."""
 
-    def __init__(self, status: int, reason: str, message: str) -> None:
+    def __init__(self, status: int, reason: str, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)
         self.status = status
         self.reason = reason
+        #: The seconds for which the server asked to be left alone.
+        self.retry_after = retry_after
 
     @property
     def is_refusal(self) -> bool:
@@ -38,9 +48,30 @@ class ApiError(Exception):
         return 400 <= self.status < 500
 
 
+class _Details(msgspec.Struct, rename="camel"):
+    retry_after_seconds: int = 0
+
+
 class _Status(msgspec.Struct):
+    code: int = 0
     reason: str = ""
     message: str = ""
+    details: _Details | None = None
+
+
+def error_of(body: bytes, response: aiohttp.ClientResponse | None = None) -> ApiError:
+    """From the body of a failed response, or from a watch's ERROR event."""
+    try:
+        status = msgspec.json.decode(body, type=_Status)
+    except (ValueError, RecursionError):
+        status = _Status()
+    code, message = status.code, status.message
+    wait = status.details.retry_after_seconds if status.details else 0
+    if response:
+        code, message = response.status, message or f"HTTP {response.status} {response.reason}"
+        asked = response.headers.get("Retry-After", "")
+        wait = int(asked) if asked.isdecimal() else wait
+    return ApiError(code, status.reason, message, min(max(wait, 0), MAX_RETRY_AFTER))
 
 
 class Client:
@@ -49,10 +80,11 @@ class Client:
         self._user_agent = f"{program}/{version('berth-scheduler')}"
         self._limit = limit
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
-        self._refreshing = asyncio.Lock()
+        self._refreshing: asyncio.Task[None] | None = None
         self._refreshed_at = self._refresh_at = 0.0
         self._being_read: set[aiohttp.ClientResponse] = set()
         self.credentials: Credentials
+        self.pacer = Pacer()
 
     async def __aenter__(self) -> Self:
         await self._load_credentials()
@@ -60,6 +92,8 @@ class Client:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        if self._refreshing:
+            self._refreshing.cancel()
         await self._session.close()
 
     async def request(
@@ -76,15 +110,15 @@ class Client:
         tries = 0
         while True:
             if self._limit:
-                await asyncio.sleep(self._limit.reserve(time.monotonic()))
+                await asyncio.sleep(self._limit.reserve(now()))
             try:
                 async with self._in_flight:
                     return await self.send(method, path, body, params=params, timeout=timeout, guard=guard)
-            except _Throttled as throttled:
+            except ApiError as error:
                 tries += 1
-                if tries == MAX_THROTTLED_TRIES:
+                if error.status != 429 or tries == MAX_THROTTLED_TRIES:
                     raise
-                await asyncio.sleep(throttled.seconds)
+                await asyncio.sleep(error.retry_after or 1)
 
     async def send(
         self,
@@ -107,11 +141,19 @@ class Client:
         """A streamed response, starting with an empty batch as soon as the server has accepted it."""
         limits = aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=idle)
         async with self._open("GET", path, None, params, limits, None) as response:
+            _keep_alive(response)
             yield []
             unfinished = b""
             async for chunk in response.content.iter_any():
                 *complete, unfinished = (unfinished + chunk).split(b"\n")
                 yield complete
+
+    async def reconnect(self) -> None:
+        """For when a watch goes silent: the connections beside it are likely as dead."""
+        dead, self._session = self._session, self._new_session()
+        for response in list(self._being_read):
+            response.close()  # closing their session alone would leave their readers waiting for ever
+        await dead.close()
 
     @asynccontextmanager
     async def _open(
@@ -123,15 +165,16 @@ class Client:
         limits: aiohttp.ClientTimeout,
         guard: Callable[[], None] | None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        if time.time() >= self._refresh_at:
-            await self._refresh_credentials()
+        if time.time() >= self._refresh_at and (not self._refreshing or self._refreshing.done()):
+            self._refreshing = asyncio.create_task(self._refresh_credentials())
+            await asyncio.wait([self._refreshing], timeout=REFRESH_PATIENCE)
         if guard:
             guard()
-        session, credentials = self._session, self.credentials
+        credentials = self.credentials
         content = "application/merge-patch+json" if method == "PATCH" else "application/json"
         options: dict[str, Any] = {"server_hostname": credentials.tls_server_name, "proxy": credentials.proxy}
         try:
-            async with session.request(
+            async with self._session.request(
                 method,
                 credentials.server + path,
                 params=params,
@@ -143,8 +186,10 @@ class Client:
                 **options,
             ) as response:
                 REQUESTS.labels(method, response.status).inc()
+                if response.status == 401:
+                    self._doubt_credentials()
                 if response.status >= 300:
-                    raise await self._refusal(response)
+                    raise error_of(await response.read(), response)
                 self._being_read.add(response)
                 try:
                     yield response
@@ -154,29 +199,7 @@ class Client:
             REQUESTS.labels(method, "none").inc()
             if isinstance(error, aiohttp.ClientSSLError):
                 self._doubt_credentials()
-            if isinstance(error, aiohttp.SocketTimeoutError) and session is self._session:
-                await self._reconnect()
             raise ApiError(0, "Unreachable", f"API server unreachable: {_describe(error)}") from None
-
-    async def _refusal(self, response: aiohttp.ClientResponse) -> ApiError:
-        if response.status == 401:
-            self._doubt_credentials()
-        try:
-            status = msgspec.json.decode(await response.read(), type=_Status)
-        except ValueError:
-            status = _Status()
-        message = status.message or f"HTTP {response.status} {response.reason}"
-        if response.status == 429:
-            wait = response.headers.get("Retry-After", "")
-            return _Throttled(message, min(int(wait), 30) if wait.isdecimal() else 1)
-        return ApiError(response.status, status.reason, message)
-
-    async def _reconnect(self) -> None:
-        """A watch went silent, and the connections beside it are likely as dead."""
-        dead, self._session = self._session, self._new_session()
-        for response in list(self._being_read):
-            response.close()  # closing their session alone would leave their readers waiting for ever
-        await dead.close()
 
     def _new_session(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(
@@ -194,20 +217,21 @@ class Client:
         self._refresh_at = self.credentials.stale_at
 
     async def _refresh_credentials(self) -> None:
-        if self._refreshing.locked():
-            return  # the old ones usually still work, and a slow plugin must not hold up the lease
-        async with self._refreshing:
-            try:
-                await asyncio.wait_for(self._load_credentials(), REQUEST_TIMEOUT)
-            except (CredentialsError, TimeoutError) as error:
-                log.warning("keeping the old API credentials", error=_describe(error))
-                self._refresh_at = time.time() + 5
+        try:
+            await asyncio.wait_for(self._load_credentials(), REQUEST_TIMEOUT)
+        except (CredentialsError, TimeoutError) as error:
+            log.warning("keeping the old API credentials", error=_describe(error))
+            self._refresh_at = time.time() + 5
 
 
-class _Throttled(ApiError):
-    def __init__(self, message: str, seconds: int) -> None:
-        super().__init__(429, "TooManyRequests", message)
-        self.seconds = seconds
+def _keep_alive(response: aiohttp.ClientResponse) -> None:
+    transport = response.connection.transport if response.connection else None
+    if transport and not transport.is_closing():
+        connection = transport.get_extra_info("socket")
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in _KEEPALIVE.items():
+            if hasattr(socket, name):  # Linux and macOS each have their own name for the first
+                connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 def _describe(error: Exception) -> str:

@@ -9,6 +9,7 @@ import structlog
 from prometheus_client import Counter
 
 from berth_kube.client import ApiError, Client
+from berth_kube.clock import now
 from berth_kube.kinds import EVENTS
 from berth_kube.lease import NotLeading
 from berth_kube.model import ObjectReference, rfc3339
@@ -39,7 +40,7 @@ class EventRecorder:
         self, about: ObjectReference, source: str, reason: str, message: str, *, warning: bool
     ) -> None:
         self._last_stamp = max(time.time_ns(), self._last_stamp + 1)
-        now = rfc3339(time.time())
+        stamp = rfc3339(time.time())
         # Names of some kinds, such as roles, hold characters that an Event's name may not.
         prefix = about.name[:200].rstrip(".-") if ":" not in about.name else about.kind.lower()
         event: dict[str, object] = {
@@ -50,12 +51,12 @@ class EventRecorder:
             "message": inert(message[:MAX_MESSAGE])[:MAX_MESSAGE],
             "source": {"component": source},
             "reportingComponent": source,
-            "firstTimestamp": now,
-            "lastTimestamp": now,
+            "firstTimestamp": stamp,
+            "lastTimestamp": stamp,
             "count": 1,
         }
         try:
-            self._backlog.put_nowait((asyncio.get_running_loop().time() + PATIENCE_SECONDS, event))
+            self._backlog.put_nowait((now() + PATIENCE_SECONDS, event))
         except asyncio.QueueFull:
             DROPPED.inc()
 

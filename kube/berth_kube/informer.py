@@ -1,56 +1,58 @@
-"""A cache of one kind, kept current by list and watch.
+"""A store of one kind, kept current by list and watch.
 
-Objects are shrunk as they arrive. A relist is applied as a difference, so the cache is never
-half filled, and it yields often, so requests are served meanwhile.
+A relist is applied as a difference, so the cache is never half filled, and it yields often, so
+requests are served meanwhile.
 """
 
 import asyncio
-import time
+import math
+import random
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
-import structlog
-from prometheus_client import Counter, Gauge
+from prometheus_client import Gauge
 
-from berth_kube.client import ApiError, Client
-from berth_kube.model import Model, Object, Resource, object_key
+from berth_kube.client import ApiError, Client, error_of
+from berth_kube.clock import now
+from berth_kube.decoding import decoder
+from berth_kube.model import Model, Object, Resource
+from berth_kube.pacing import Backoff
+from berth_kube.store import Store, name_of
+from berth_kube.store import ordinal as ordinal
 
 PAGE_SIZE = 1000
 #: Larger pages cost the server less. Nothing is served during a first list, so it can afford their pauses.
 CACHED_PAGE_SIZE = 2500
 PAGE_TIMEOUT = 60.0
 OBJECTS_BETWEEN_YIELDS = 50
-#: The server ends each watch after this long. One that outlasts it in silence is dead.
-WATCH_SECONDS = 5
+#: A watch is dead if it is not accepted in this long, or is silent for the grace after it should have ended.
+ACCEPT_SECONDS = 7.5
 WATCH_GRACE = 2.5
-MIN_WATCH_INTERVAL = 0.25
-MAX_BACKOFF = 1.5
-OPTIONAL_RETRY_SECONDS = 60.0
+#: A watch that ends sooner is a failure, not progress: a server that is shutting down ends each at once.
+SHORTEST_WATCH = 1.0
+#: Keeps watches that were cut together from coming back together.
+REOPEN_JITTER = 0.25
+#: A service is stopped while it waits for a required kind, so that one asks more often than client-go.
+MAX_REQUIRED_BACKOFF = 6.4
+MAX_OPTIONAL_BACKOFF = 30.0
+#: How long a start waits for an optional kind that fails on a server that otherwise works.
+OPTIONAL_PATIENCE = 5.0
 
 CACHE_AGE = Gauge("berth_cache_age_seconds", "Time since a cache was known to be current.", ["kind"])
-UNREADABLE = Counter("berth_unreadable_objects_total", "Malformed objects that were skipped.", ["kind"])
-log = structlog.get_logger()
 
 T = TypeVar("T")
-Handler = Callable[[str, T | None, T | None], None]
 
 
-class _Name(Model, frozen=True):
-    name: str = ""
-    namespace: str = ""
+class _ListMeta(Model, frozen=True):
     resource_version: str = ""
     next_page: str = msgspec.field(default="", name="continue")
 
 
-class _Envelope(Model, frozen=True):
-    """What can be read of any list, bookmark or object, however malformed the rest."""
-
-    metadata: _Name = _Name()
+class _Page(Model, frozen=True):
+    metadata: _ListMeta = _ListMeta()
     items: list[msgspec.Raw] | None = None
-    code: int = 0
-    message: str = ""
 
 
 class _Event(Model, frozen=True):
@@ -58,8 +60,8 @@ class _Event(Model, frozen=True):
     object: msgspec.Raw
 
 
-_decode_envelope = msgspec.json.Decoder(_Envelope).decode
-_decode_event = msgspec.json.Decoder(_Event).decode
+_decode_page = decoder(_Page)
+_decode_event = decoder(_Event)
 
 
 async def list_pages(
@@ -79,7 +81,7 @@ async def list_pages(
     coming = fetch("")
     try:
         while True:
-            page = _decode_envelope(await coming)
+            page = _decode_page(await coming)
             if page.metadata.next_page:
                 coming = fetch(page.metadata.next_page)
             yield page.items or [], page.metadata.resource_version
@@ -90,12 +92,8 @@ async def list_pages(
         await asyncio.gather(coming, return_exceptions=True)
 
 
-class Informer(Generic[T]):
-    """`shrink` turns a decoded object into what is kept, raising ValueError if it is malformed.
-
-    A malformed object is dropped, unless `salvage` makes something of its key, its last good
-    form and the error. An `optional` kind that may not be read counts as empty.
-    """
+class Informer(Store[T]):
+    """An `optional` kind that cannot be read counts as empty, and is tried again now and then."""
 
     def __init__(
         self,
@@ -109,63 +107,62 @@ class Informer(Generic[T]):
         optional: bool = False,
         salvage: Callable[[str, T | None, str], T] | None = None,
     ) -> None:
-        self.resource = resource
-        self.items: dict[str, T] = {}
-        self.handlers: list[Handler[T]] = []
+        super().__init__(resource, model, shrink, salvage)
         self.on_recovery: list[Callable[[], None]] = []
         self.synced = asyncio.Event()
         self.readable = True
-        #: Unreadable because we may not read it, as against its not being served.
-        self.forbidden = False
+        #: Why it is unreadable: we may not read it, or the server fails to. If neither, it is not served.
+        self.forbidden = self.broken = False
         #: The cache holds every change up to this resource version.
         self.version = ""
         self._client = client
         self._path = resource.path(namespace)
         self._params = {"labelSelector": label_selector} if label_selector else {}
-        self._decode = msgspec.json.Decoder(model).decode
-        self._shrink = shrink
         self._optional = optional
-        self._salvage = salvage
-        self._versions: dict[str, int] = {}
-        self._faults: dict[str, str] = {}
-        self._failing = False
-        self._heard_at = time.monotonic()
-        self._log = log.bind(kind=resource.kind)
-        CACHE_AGE.labels(resource.kind).set_function(lambda: self.age if self.readable else 0)
+        self._backoff = Backoff(MAX_OPTIONAL_BACKOFF if optional else MAX_REQUIRED_BACKOFF)
+        self._failing_since: float | None = None
+        #: Time starts with `run`. The loop's clock is kept, since metrics may be read from outside it.
+        self._clock: Callable[[], float] = lambda: 0.0
+        self._heard_at = 0.0
+        #: The life of the open watch, if there is one.
+        self._accepted_at, self._overdue_at = math.inf, -math.inf
+        CACHE_AGE.labels(resource.kind).set_function(lambda: self.age if self.readable or self.broken else 0)
 
     @property
     def age(self) -> float:
-        return time.monotonic() - self._heard_at
+        """How long since this cache was known to be current. Normally up to `PULSE_SECONDS`."""
+        moment = self._clock()
+        is_watching = moment < self._overdue_at
+        return moment - (self._client.pacer.heard_at if is_watching else self._heard_at)
 
     async def run(self) -> None:
-        backoff = 0.0
+        self._clock, self._heard_at = asyncio.get_running_loop().time, now()
+        self._report_health(working=False)
         while True:
+            self._accepted_at, is_resuming = math.inf, bool(self.version)
             try:
-                if not self.version:
+                if not is_resuming:
                     await self._list()
-                # A server that is shutting down ends each watch at once.
-                not_before = time.monotonic() + MIN_WATCH_INTERVAL
                 await self._watch()
-                await asyncio.sleep(not_before - time.monotonic())
-                backoff = 0.0
-            except (ApiError, msgspec.DecodeError) as error:
-                backoff = min(MAX_BACKOFF, backoff * 2 or 0.1)
-                await asyncio.sleep(self._failed(error) or backoff)
-
-    def advance(self, raw: bytes) -> T | None:
-        """Takes in the server's answer to a direct read or write, ahead of the watch. Returns the latest."""
-        key, version, found = self._read(raw)
-        if key in self._versions and version > self._versions[key]:  # an unknown key may have been deleted
-            self._store(key, version, found)
-        return self.items.get(key)
-
-    def parse(self, raw: bytes) -> T:
-        return self._shrink(self._decode(raw))
+            except ApiError as error:
+                self._failed(error)
+                if is_resuming and error.status == 410:  # the server works, so start the waits afresh
+                    self._backoff.reset()
+                await self._wait(error.retry_after)
+            except msgspec.DecodeError as error:
+                self.version = ""
+                self._failed(ApiError(0, "", f"the server's answer is malformed: {error}"))
+                await self._wait()
+            else:
+                if now() - self._accepted_at < SHORTEST_WATCH:
+                    await self._wait()
+                else:
+                    self._backoff.reset()
 
     async def _list(self) -> None:
         unseen = set(self._versions)
         # A relist must not go back in time, and a server may be unable to continue a list from its cache.
-        is_first = not self.synced.is_set() and not self._failing
+        is_first = not self.synced.is_set() and self._failing_since is None
         async with aclosing(
             list_pages(self._client, self._path, from_cache=is_first, **self._params)
         ) as pages:
@@ -173,111 +170,120 @@ class Informer(Generic[T]):
                 for count, raw in enumerate(objects):
                     if count % OBJECTS_BETWEEN_YIELDS == 0:
                         await asyncio.sleep(0)
-                    key, version, found = self._read(raw)
-                    unseen.discard(key)
-                    if not version or version != self._versions.get(key):
-                        self._store(key, version, found)
+                    arrival = self._read(raw)
+                    unseen.discard(arrival.key)
+                    if not arrival.version or arrival.version != self._versions.get(arrival.key):
+                        self._store(arrival)
         for count, key in enumerate(unseen):
             if count % OBJECTS_BETWEEN_YIELDS == 0:
                 await asyncio.sleep(0)
             self._remove(key)
         self.version = list_version
-        self._heard_at = time.monotonic()
+        self._heard_at = now()
         self.synced.set()
 
     async def _watch(self) -> None:
+        pacer = self._client.pacer
+        lane = pacer.long_watches if self._optional else pacer.short_watches
+        seconds = round(lane.book(self))
         params = self._params | {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": self.version,
-            "timeoutSeconds": str(WATCH_SECONDS),
+            "timeoutSeconds": str(seconds),
         }
-        async with aclosing(self._client.lines(self._path, params, WATCH_SECONDS + WATCH_GRACE)) as stream:
-            async for lines in stream:
-                for count, line in enumerate(lines, 1):
-                    self._apply(_decode_event(line))
-                    if count % OBJECTS_BETWEEN_YIELDS == 0:
-                        await asyncio.sleep(0)
-                self._heard()
+        try:
+            async with aclosing(self._client.lines(self._path, params, seconds + ACCEPT_SECONDS)) as stream:
+                async with asyncio.timeout(ACCEPT_SECONDS):
+                    lines = await anext(stream)
+                self._accepted_at, self._overdue_at = now(), now() + seconds + WATCH_GRACE
+                await self._follow(stream, lines)
+        except TimeoutError:
+            self._overdue_at = -math.inf
+            await self._client.reconnect()
+            raise ApiError(0, "Unreachable", "API server unreachable: a watch went silent") from None
+        finally:
+            self._heard_at, self._overdue_at = now() - self.age, -math.inf
+            lane.cancel(self)
+
+    async def _follow(self, stream: AsyncGenerator[list[bytes], None], lines: list[bytes] | None) -> None:
+        while lines is not None:
+            for count, line in enumerate(lines, 1):
+                self._apply(_decode_event(line))
+                if count % OBJECTS_BETWEEN_YIELDS == 0:
+                    await asyncio.sleep(0)
+            self._heard()
+            async with asyncio.timeout_at(max(self._overdue_at, now() + WATCH_GRACE)):
+                lines = await anext(stream, None)
 
     def _apply(self, event: _Event) -> None:
         if event.type in ("ADDED", "MODIFIED"):
-            key, version, found = self._read(event.object)
-            if not version or version > self._versions.get(key, 0):
-                self._store(key, version, found)
-            self.version = str(version or "")
-            return
-        envelope = _decode_envelope(event.object)
-        if event.type == "ERROR":
-            raise ApiError(envelope.code, "", envelope.message)
-        if event.type == "DELETED":
-            self._remove(object_key(envelope.metadata.namespace, envelope.metadata.name))
-        self.version = envelope.metadata.resource_version
-
-    def _read(self, raw: bytes | msgspec.Raw) -> tuple[str, int, Object | ValueError]:
-        try:
-            found = self._decode(raw)
-            return found.metadata.key, ordinal(found.metadata.resource_version), found
-        except ValueError as error:
-            name = _decode_envelope(raw).metadata
-            return object_key(name.namespace, name.name), ordinal(name.resource_version), error
-
-    def _store(self, key: str, version: int, found: Object | ValueError) -> None:
-        self._versions[key] = version
-        try:
-            if isinstance(found, ValueError):
-                raise found
-            new: T | None = self._shrink(found)
-            self._faults.pop(key, None)
-        except ValueError as error:
-            if self._faults.get(key) != str(error):
-                self._faults[key] = str(error)
-                self._log.error("skipping an unreadable object", object=key, error=str(error))
-                UNREADABLE.labels(self.resource.kind).inc()
-            new = self._salvage(key, self.items.get(key), str(error)) if self._salvage else None
-        self._replace(key, new)
-
-    def _remove(self, key: str) -> None:
-        self._versions.pop(key, None)
-        self._faults.pop(key, None)
-        self._replace(key, None)
-
-    def _replace(self, key: str, new: T | None) -> None:
-        old = self.items.get(key)
-        if new == old:
-            return
-        if new is None:
-            del self.items[key]
+            arrival = self._read(event.object)
+            if not arrival.version or arrival.version > self._versions.get(arrival.key, 0):
+                self._store(arrival)
+            self.version = str(arrival.version or "")
+        elif event.type == "ERROR":
+            raise error_of(bytes(event.object))
         else:
-            self.items[key] = new
-        for handler in self.handlers:
-            handler(key, old, new)
+            key, self.version = name_of(event.object)
+            if event.type == "DELETED":
+                self._remove(key)
 
     def _heard(self) -> None:
-        self._heard_at = time.monotonic()
-        if self._failing or not self.readable:
-            self._failing, self.readable, self.forbidden = False, True, False
-            self._log.info("watching again")
-            for callback in self.on_recovery:
-                callback()
+        pacer = self._client.pacer
+        self._heard_at = pacer.heard_at = now()
+        self._report_health(working=True)
+        if self._failing_since is None:
+            return
+        if not self.readable:
+            pacer.probe_all()
+        self._failing_since, self.readable, self.forbidden, self.broken = None, True, False, False
+        self._log.info("watching again")
+        for callback in self.on_recovery:
+            callback()
 
-    def _failed(self, error: Exception) -> float | None:
-        """Reports the first failure of a run. Returns a wait, if it should not be the usual one."""
-        status = error.status if isinstance(error, ApiError) else 410
-        if self._optional and status in (403, 404) and not (self.readable and self.items):
-            if self.readable:
-                self._log.warning("may not read this kind; carrying on without it", error=str(error))
-            self.readable, self.forbidden, self.version = False, status == 403, ""
-            self.synced.set()
-            return OPTIONAL_RETRY_SECONDS
-        if status in (410, 504):  # our version is older than the server remembers, or newer than it knows
+    def _failed(self, error: ApiError) -> None:
+        self._report_health(working=False)
+        # Our version is older than the server remembers or newer than it knows, or only lists are allowed.
+        if error.status in (403, 410, 504):
             self.version = ""
-        if not self._failing:
+        if self._optional and self._can_do_without(error):
+            self.forbidden, self.broken = error.status == 403, error.status not in (403, 404)
+            if self.readable:
+                trouble = "the server fails to list" if self.broken else "may not read"
+                self._log.warning(f"{trouble} this kind; carrying on without it", error=str(error))
+            self.readable, self.version = False, ""
+            self.synced.set()
+        elif self._failing_since is None:
             self._log.warning("watch interrupted", error=str(error))
-        self._failing = True
-        return None
+        if self._failing_since is None:
+            self._failing_since = now()
 
+    def _can_do_without(self, error: ApiError) -> bool:
+        """A kind that has been read is not given up lightly: a server that is starting refuses anything."""
+        if self.readable and self.items:
+            return False
+        is_refused, was_read = error.status in (403, 404), self.readable and self.synced.is_set()
+        if is_refused and not was_read:
+            return True
+        failing_for = 0.0 if self._failing_since is None else now() - self._failing_since
+        persists = min(failing_for, self._client.pacer.up_for) >= OPTIONAL_PATIENCE
+        return persists and (is_refused or not self.synced.is_set())
 
-def ordinal(resource_version: str) -> int:
-    """Versions of one kind can be compared as numbers. 0 if this server's cannot."""
-    return int(resource_version) if resource_version.isdecimal() else 0
+    async def _wait(self, at_least: float = 0.0) -> None:
+        pacer = self._client.pacer
+        if not self.readable:
+            await asyncio.sleep(at_least)
+            await pacer.turn_to_probe(self)
+        elif now() - self._accepted_at >= SHORTEST_WATCH:
+            self._backoff.reset()
+            await asyncio.sleep(at_least + random.uniform(0, REOPEN_JITTER))
+        else:
+            await asyncio.sleep(self._backoff.next(at_least))
+        if self._optional and not pacer.server_up.is_set():
+            await pacer.server_up.wait()
+            await asyncio.sleep(random.uniform(0, REOPEN_JITTER))
+
+    def _report_health(self, *, working: bool) -> None:
+        if not self._optional:
+            self._client.pacer.report(self, working=working)

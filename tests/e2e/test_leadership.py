@@ -1,7 +1,6 @@
-"""One scheduler acts at a time, and the next one takes over quickly."""
+"""One scheduler acts at a time, and the next one takes over. The timings are in tests/unit/kube."""
 
 import signal
-import time
 
 from berth_kube import kinds
 from berth_sandbox.process import wait_for
@@ -24,23 +23,14 @@ def leader_and_standby(stage, *flags, **options):
     return leader, standby
 
 
-def test_the_standby_places_within_3s_of_sigterm(stage):
-    leader, standby = leader_and_standby(stage)
+def test_a_leader_hands_over_on_sigterm(stage):
+    """The lease outlasts the test, so only its release can let the standby in."""
+    leader, standby = leader_and_standby(stage, "--leader-elect-lease-duration=1h")
     leader.process.send_signal(signal.SIGTERM)
-    began = time.monotonic()
     wait_for(lambda: "stopping" in leader.process.output())
     stage.place(binding("web"))
-    assert time.monotonic() - began < 3
     assert metric(standby, "berth_leader") == 1
     assert stage.plane.get(LEASE)["spec"]["leaseTransitions"] == 1
-
-
-def test_the_standby_places_soon_after_the_lease_of_a_killed_leader_ends(stage):
-    leader, _ = leader_and_standby(stage, *SHORT_LEASE)
-    leader.process.stop()
-    began = time.monotonic()
-    stage.place(binding("web"))
-    assert 1 < time.monotonic() - began < 3 + 5
 
 
 def test_a_leader_paused_past_its_lease_writes_nothing_more(stage):
@@ -55,7 +45,8 @@ def test_a_leader_paused_past_its_lease_writes_nothing_more(stage):
 
     leader.process.send_signal(signal.SIGCONT)
     wait_for(lambda: "lost the lease" in leader.process.output())
-    time.sleep(1)
+    lost_at = len(proxy.requests)
+    wait_for(lambda: any("/leases" in path for _, path in proxy.requests[lost_at:]), "it to stand by")
     assert proxy.writes() == []
     assert stage.plane.get(LEASE)["spec"]["holderIdentity"] == "karmada"
     stage.plane.patch(LEASE, {"spec": {"holderIdentity": ""}})

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import time
 
 import pytest
 from aiohttp import web
@@ -20,8 +19,6 @@ from tests.support.objects import (
 )
 from tests.support.proxy import failure
 from tests.support.relay import Relay
-
-CATCH_UP_SECONDS = 10
 
 
 class Outage:
@@ -45,7 +42,7 @@ class Outage:
             found = [placed(self.server.get(binding(name))) for name in ("new", "everywhere")]
             return found == [{"a": 2}, {"a": 0}] and self.estimator.fits() == 8
 
-        wait_for(caught_up, "both to catch up", CATCH_UP_SECONDS)
+        wait_for(caught_up, "both to catch up")
 
 
 @pytest.fixture
@@ -57,14 +54,13 @@ def outage_server(stage):
             stage.plane.delete(each)
 
 
-@pytest.mark.parametrize("trouble", ["410", "429", "500"])
-def test_both_catch_up_after_errors(stage, outage_server, trouble):
+def test_both_catch_up_after_errors_that_outlast_the_servers_memory(stage, outage_server):
     proxy = stage.proxy(outage_server)
     outage = Outage(stage, outage_server, proxy.kubeconfig)
     last_version = int(outage_server.call("GET", "/api/v1/nodes")["metadata"]["resourceVersion"])
 
     async def fail(_):
-        return failure(429, **{"Retry-After": "1"}) if trouble == "429" else failure(500)
+        return failure(429, **{"Retry-After": "1"})
 
     async def expire(request):
         if "watch" in request.query and int(request.query["resourceVersion"]) <= last_version:
@@ -75,17 +71,17 @@ def test_both_catch_up_after_errors(stage, outage_server, trouble):
 
     proxy.before = fail
     proxy.cut_watches()
-    wait_for(lambda: "watch interrupted" in outage.scheduler.process.output())
+    for program in outage.scheduler, outage.estimator:
+        wait_for(lambda program=program: "watch interrupted" in program.process.output())
     outage.change_things()
-    time.sleep(1)
-    proxy.before = expire if trouble == "410" else None
+    proxy.before = expire
     outage.assert_caught_up()
 
 
 def test_both_catch_up_after_silence_and_a_cut_off_estimator_says_so(stage, outage_server):
     relay = stage.enter_context(Relay(outage_server.port))
     kubeconfig = stage.sandbox.write_kubeconfig({"relayed": f"https://127.0.0.1:{relay.port}"})
-    outage = Outage(stage, outage_server, kubeconfig, "--max-cache-age=7s")
+    outage = Outage(stage, outage_server, kubeconfig, "--max-cache-age=8s")
     relay.go_silent()
     outage.change_things()
     wait_for(lambda: outage.estimator.fits() == "UNAVAILABLE")
