@@ -35,14 +35,12 @@ def capacity(workloads: Iterable[Workload], member: MemberSnapshot) -> Capacity:
         if workload.load:
             named, load = workload.reference, workload.load
             estimate = member.estimate(Question(load, named.identity))
-            running = sum(
-                bool(pod.node) for pods in member.owners.pods_under(named.identity) for pod in pods.values()
-            )
+            running = member.running(named.identity)
             replicas = 1 if workload.replicas is None else workload.replicas
             name, fits = f"{named.kind.lower()}/{named.name}", running + estimate.free >= replicas
             why = (*estimate.limit(), nodes_lost(estimate.losses()))
             counts.append(Count(named.namespace, name, fits, replicas, running, estimate.free, *why))
-    return Capacity(all(each.fits for each in counts), len(member.table.records), counts)
+    return Capacity(all(each.fits for each in counts), member.node_count, counts)
 
 
 def show(found: Capacity) -> None:

@@ -8,7 +8,7 @@ import msgspec
 import yaml
 
 from berth_cli.terminal import counted, progress, say
-from berth_estimator.fitting.reasons import Loss
+from berth_estimator.counting.reasons import Loss
 
 
 class Report(msgspec.Struct, rename="camel", omit_defaults=True):

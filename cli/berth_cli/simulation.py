@@ -9,8 +9,8 @@ from typing import NamedTuple
 from berth_cli.inputs.snapshot import Snapshot
 from berth_contract.demand import Demand, Question
 from berth_contract.room import Room
-from berth_estimator.fitting import headroom
-from berth_estimator.fitting.reasons import Limit, Loss
+from berth_estimator.counting.reasons import Loss
+from berth_estimator.limit import Limit
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.capacity.ledger import Ledger, Promise
@@ -49,7 +49,7 @@ class Simulation:
             with suppress(ValueError):  # deciding will report it
                 self._ledger.rebuild(binding, partial(self._load, binding), time.time())
         for member in snapshot.members.values():
-            member.headroom.tick(headroom.SECONDS)  # whatever burst made those promises is taken to be over
+            member.tick(0)  # whatever burst made those promises is taken to be over
 
     def decide(self, request: Request, *, in_burst: bool = False) -> Decision:
         """`in_burst` is with the room that estimators keep back until earlier pods have landed."""
@@ -81,9 +81,8 @@ class Simulation:
                 "add nodes or lower the requests" if cluster.summary else "wait for its first status report"
             )
             return Measure(room, SUMMARY, Limit(room.limit.removesuffix(f", by {SUMMARY}"), remedy))
-        member.headroom.enabled = self._in_burst
+        member.keeps_headroom = self._in_burst
         estimate = member.estimate(question_for(binding, self._load(binding), cluster.name))
-        estimate = estimate._replace(override=estimate.limit())
         return Measure(
             estimate.room(), member.source, estimate.limit(), estimate.losses() if in_detail else ()
         )
@@ -95,4 +94,4 @@ class Simulation:
     def _promise_changed(self, promise: Promise, _: bool) -> None:
         if member := self._snapshot.members.get(promise.cluster):
             question = Question(promise.load, promise.workload)
-            member.promise(self, question, promise.count)
+            member.reserve(question, promise.count)

@@ -58,12 +58,6 @@ class Part(Model, frozen=True):
     template: PodTemplate | None = None
     requirements: Requirements = Requirements()
 
-    def shape(self, namespace: str, defaults: ResourceRequirements, added_labels: Labels | None) -> Shape:
-        if self.template is None:
-            return shape_of(namespace, None, self.requirements.pod_spec())
-        labels = (added_labels or {}) | self.template.metadata.labels
-        return shape_of(namespace, labels, footprint.admitted(self.template.spec, defaults))
-
 
 #: Each kind of pod in a demand, and how many of it.
 Shapes = tuple[tuple[Shape, int], ...]
@@ -77,15 +71,13 @@ class Demand(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, eq
 
     namespace: str = ""
     parts: Annotated[tuple[Part, ...], msgspec.Meta(max_length=MAX_PARTS)] = ()
-
-    def shapes_with(self, defaults: ResourceRequirements, added_labels: Labels | None = None) -> Shapes:
-        parts = [part for part in self.parts if part.replicas]
-        return tuple([(part.shape(self.namespace, defaults, added_labels), part.replicas) for part in parts])
+    #: The member's admission plugins that are off by default, such as ExtendedResourceToleration.
+    admission_plugins: tuple[str, ...] = ()
 
     @cached_property
     def shapes(self) -> Shapes:
         """As written, before any member's admission. Raises ValueError for a bad quantity."""
-        return self.shapes_with(footprint.NO_DEFAULTS)
+        return _as_written(self)
 
     @cached_property
     def total(self) -> Resources:
@@ -102,6 +94,17 @@ class Demand(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, eq
     def is_plain(self) -> bool:
         """Whether other pods matter to it only through the resources that they take."""
         return not any(shape.minds_other_pods for shape, _ in self.shapes)
+
+
+def _as_written(demand: Demand) -> Shapes:
+    shapes = []
+    for part in demand.parts:
+        if part.replicas:
+            template = part.template
+            labels = template.metadata.labels if template else None
+            spec = footprint.admitted(template.spec) if template else part.requirements.pod_spec()
+            shapes.append((shape_of(demand.namespace, labels, spec), part.replicas))
+    return tuple(shapes)
 
 
 class Question(NamedTuple):
@@ -125,5 +128,5 @@ def decode_demand(encoded: bytes) -> Demand:
     if len(encoded) > MAX_DEMAND_BYTES:
         raise ValueError(f"the pod's scheduling rules take over {MAX_DEMAND_BYTES // 1024} KiB")
     demand = _decode_demand(encoded)
-    vars(demand).update(encoded=encoded, shapes=demand.shapes_with(footprint.NO_DEFAULTS))
+    vars(demand).update(encoded=encoded, shapes=_as_written(demand))
     return demand

@@ -24,6 +24,8 @@ class Room(msgspec.Struct, frozen=True, gc=False):
     requests: Resources = {}
     #: What might keep the pods from running, and was not counted.
     not_judged: tuple[str, ...] = ()
+    #: How many of the question's `placed` could not run here under this demand. If any, `free` is 0.
+    unfit: int = 0
 
 
 def namespace_tag(namespace: str) -> str:

@@ -1,1 +1,1 @@
-"""Nodes and pods in, "how many fit" out."""
+"""Nodes and pods in, "how many fit" out. Start at `member.Member`; only `service` does I/O."""

@@ -48,7 +48,7 @@ def main() -> int:
     os.environ.setdefault("GRPC_SSL_CIPHER_SUITES", "ECDHE-PSK-CHACHA20-POLY1305")
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from berth_estimator.estimator import Estimator
+    from berth_estimator.service.server import Estimator
     from berth_kube.service import run_service
 
     return run_service(PROGRAM, flags, lambda client: Estimator(client, flags))

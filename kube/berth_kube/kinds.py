@@ -2,6 +2,7 @@
 
 from berth_kube.model import Resource
 
+CLAIMS = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 EVENTS = Resource("v1", "Event", "events")
 LIMIT_RANGES = Resource("v1", "LimitRange", "limitranges")
 NAMESPACES = Resource("v1", "Namespace", "namespaces")
@@ -13,4 +14,6 @@ DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
 REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
 STATEFUL_SETS = Resource("apps/v1", "StatefulSet", "statefulsets")
 JOBS = Resource("batch/v1", "Job", "jobs")
+PRIORITY_CLASSES = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses")
+RUNTIME_CLASSES = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses")
 LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases")

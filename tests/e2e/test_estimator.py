@@ -3,6 +3,7 @@
 import signal
 import time
 
+from berth_estimator.member import Member
 from berth_kube.model import rfc3339
 from berth_sandbox.process import wait_for
 from tests.support import wire
@@ -72,7 +73,7 @@ def test_answers_nothing_until_synced_and_does_without_optional_kinds(stage):
     pods_withheld = False
     wait_for(lambda: estimator.call(wire.replicas_request("m1", spec(1), namespace="default")) == 4)
     said = [line for line in estimator.process.output().splitlines() if "may not read" in line]
-    assert len(said) == 6
+    assert len(said) == sum(source.optional for source in Member().sources)
     assert sum("ResourceQuota" in line for line in said) == 1
 
 

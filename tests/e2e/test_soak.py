@@ -8,7 +8,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from berth_estimator.requests import replicas_question
+from berth_estimator.service.requests import replicas_question
 from berth_kube import kinds
 from berth_proto.server import karmada
 from berth_sandbox.api import Rejected
@@ -85,7 +85,7 @@ def test_memory_is_flat_and_the_node_table_equals_a_rebuilt_one(stage):
             nodeSelector={HOSTNAME: name},
             tolerations=[{"operator": "Exists"}],
         )
-        for name in rebuilt.table.records
+        for name in rebuilt.tables.nodes.records
         for requests in ({}, {"cpu": "500m"}, {"cpu": "1"}, {"memory": "1Gi"}, {"example.com/gpu": "1"})
     ]
     requests = [wire.replicas_request("m1", each["spec"]) for each in probes]

@@ -1,18 +1,23 @@
 """The estimator's counting code, fed JSON objects with no server."""
 
 from berth_contract.demand import Demand, Part, Question
-from berth_estimator.fitting.member import Member
-from berth_estimator.fitting.sources import sources
+from berth_estimator.member import Member
 from berth_kube.pods import PodTemplate
 from tests.support.objects import read
+
+
+def _raise_unless_bad_input(error):
+    if type(error) is not ValueError:
+        raise error
 
 
 class FedMember(Member):
     """A member that is fed objects as its informers would feed them."""
 
     def __init__(self, *objects):
-        super().__init__()
-        self._sources = {source.resource.kind: source for source in sources(self)}
+        super().__init__(on_fault=_raise_unless_bad_input)
+        self.tick(0)
+        self._sources = {source.resource.kind: source for source in self.sources}
         self.records = {}
         self.put(*objects)
 

@@ -5,7 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from berth_estimator.fitting.domains import Cap, fill
+from berth_estimator.counting.domains import fill
+from berth_estimator.filters.cap import Cap
 
 
 def cap(domain_of, held, skew=1, compared=None):

@@ -1,11 +1,11 @@
-"""Quota, holds and stuck replicas in one member."""
+"""Quota, reservations and stuck replicas in one member."""
 
 import random
 
 import pytest
 
-from berth_estimator.fitting import headroom
-from berth_estimator.fitting.stuck import stuck_replicas
+from berth_estimator.counting import headroom
+from berth_estimator.counting.stuck import stuck_replicas
 from tests.support.members import FedMember, question
 from tests.support.objects import (
     HOSTNAME,
@@ -32,8 +32,8 @@ def of_class(*names):
     return {"matchExpressions": [{"scopeName": "PriorityClass", "operator": "In", "values": list(names)}]}
 
 
-def promise(member, name, count, cpu):
-    member.promise("scheduler", question(template(name, cpu), f"apps/Deployment/default/{name}"), count)
+def reserve(member, name, count, cpu):
+    member.reserve(question(template(name, cpu), f"apps/Deployment/default/{name}"), count)
 
 
 @pytest.mark.parametrize(
@@ -121,17 +121,17 @@ def test_host_ports_collide_by_number_protocol_and_address(wanted, fits):
     assert member.fits(template(containers=on_port(**wanted))) == fits
 
 
-def test_a_promise_goes_on_the_emptiest_nodes_and_does_not_count_against_itself():
+def test_a_reservation_goes_on_the_emptiest_nodes_and_does_not_count_against_itself():
     member = FedMember(node("n0", 4), node("n1", 4))
-    promise(member, "web", 2, cpu=1)
+    reserve(member, "web", 2, cpu=1)
     assert [member.fits(template(cpu=cpu)) for cpu in (4, 3, 1)] == [0, 2, 6]
     assert member.fits(template(), workload="apps/Deployment/default/web") == 8
 
 
-def test_a_promise_that_lost_its_node_to_a_bad_guess_still_holds_its_room():
+def test_a_reservation_that_lost_its_node_to_a_bad_guess_still_holds_its_room():
     member = FedMember(node("n0", 4), node("n1", 4))
-    promise(member, "small", 2, cpu=2)
-    promise(member, "large", 1, cpu=3)
+    reserve(member, "small", 2, cpu=2)
+    reserve(member, "large", 1, cpu=3)
     assert member.fits(template(cpu=1)) == 1
     member.put(*(pod(f"small-{n}", f"n{n}", 2, owner=workload("small")) for n in range(2)))
     assert member.fits(template(cpu=1)) == 4  # now it is no guess: the large pod has no node
@@ -139,12 +139,12 @@ def test_a_promise_that_lost_its_node_to_a_bad_guess_still_holds_its_room():
 
 def test_headroom_is_kept_during_a_mixed_burst_and_for_no_longer():
     member = FedMember(node("n0", 16), node("n1", 16))
-    member.headroom.enabled = True
-    promise(member, "web", 4, cpu=2)
+    member.keeps_headroom = True
+    reserve(member, "web", 4, cpu=2)
     assert member.fits(template(cpu=2)) == 12
     assert member.ask(template(cpu=1)).room().limit == "cpu, until promised pods land"
     assert member.fits(template(cpu=1)) == 20
-    assert member.headroom.tick(headroom.SECONDS)
+    member.tick(headroom.SECONDS)
     assert member.fits(template(cpu=1)) == 24
 
 
@@ -159,17 +159,16 @@ def test_a_member_that_followed_every_change_equals_one_built_afresh():
         else:
             present[key] = found
             member.put(found)
-        member.promise(
-            "scheduler",
+        member.reserve(
             question(random_template(rng), f"apps/Deployment/default/w{step % 5}"),
             rng.randint(1, 20),
         )
         member.ask(random_template(rng), workload="apps/Deployment/default/w0")
         if step % 25 == 0:
-            member.promises.withdraw_all("scheduler")
+            for number in range(5):
+                reserve(member, f"w{number}", 0, cpu=1)
             plain = template(cpu="100m")
             assert member.fits(plain) == FedMember(*present.values()).fits(plain), step
-            assert not any(column.any() for column in member.table.held.values())
 
 
 @pytest.mark.parametrize(
@@ -185,7 +184,10 @@ def test_only_a_stateful_sets_trailing_ordinals_are_stuck(states, stuck):
         if state != "-"
     ]
     member = FedMember(node("n0", 2), owner, *pods)
-    assert stuck_replicas(member, member.owners.controllers["apps/StatefulSet/default/db"], 2e9) == stuck
+    assert (
+        stuck_replicas(member.tables, member.tables.owners.controllers["apps/StatefulSet/default/db"], 2e9)
+        == stuck
+    )
 
 
 @pytest.mark.parametrize(("before", "stuck"), [(2e9, 3), (1e9, 0)])
@@ -195,7 +197,10 @@ def test_pods_that_quota_refuses_are_stuck_after_the_threshold(before, stuck):
     replica_set = workload("web-1", 4, template("web"), kind="ReplicaSet", owner=deployment)
     replica_set["status"] = {"conditions": [refusal | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]}
     member = FedMember(node("n0"), deployment, replica_set, pod("web-1-a", "n0", owner=replica_set))
-    assert stuck_replicas(member, member.owners.controllers["apps/Deployment/default/web"], before) == stuck
+    assert (
+        stuck_replicas(member.tables, member.tables.owners.controllers["apps/Deployment/default/web"], before)
+        == stuck
+    )
 
 
 @pytest.mark.parametrize(("key", "fits"), [(HOSTNAME, 1500), ("rack", 750)])

@@ -7,7 +7,7 @@ from math import ceil
 
 import pytest
 
-from berth_estimator.requests import replicas_question, sets_question
+from berth_estimator.service.requests import replicas_question, sets_question
 from berth_kube.credentials import CredentialsError, Kubeconfig
 from berth_kube.quantity import HUGE, parse
 from berth_kube.selectors import LabelSelector, NodeSelectorTerm, Requirement, matches
@@ -101,8 +101,8 @@ def test_fuzzed_selectors_match_alike_by_column_and_by_row():
             LabelSelector({}, expressions()).compile(),
             NodeSelectorTerm(expressions(), expressions()).compile(),
         ):
-            by_row = sum(matches(selector, each.labels) for each in member.table.records.values())
-            assert (member.table.labels.select(selector) & member.table.real).sum() == by_row
+            by_row = sum(matches(selector, each.labels) for each in member.tables.nodes.records.values())
+            assert (member.tables.nodes.labels.select(selector) & member.tables.nodes.real).sum() == by_row
             matched += 0 < by_row < len(labels)
     assert matched > 100
 

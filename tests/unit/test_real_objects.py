@@ -40,7 +40,10 @@ def test_a_cluster_is_placed_on():
 
 def test_a_member_pod_is_traced_to_the_workload_in_the_control_plane():
     member = FedMember(*(REAL[f"member-{kind}"] for kind in ("pod", "replicaset", "deployment")))
-    assert member.owners.count_pods(ObjectReference("apps/v1", "Deployment", "default", "web").identity) == 1
+    assert (
+        member.tables.owners.count_pods(ObjectReference("apps/v1", "Deployment", "default", "web").identity)
+        == 1
+    )
 
 
 def test_plan_makes_the_binding_that_karmada_made():

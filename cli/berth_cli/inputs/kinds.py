@@ -1,7 +1,6 @@
 """The kinds that the commands read. All others are passed over."""
 
-from berth_estimator.fitting.member import Member
-from berth_estimator.fitting.sources import sources
+from berth_estimator.member import Member
 from berth_kube import kinds
 from berth_kube.model import Resource
 from berth_scheduler.api.binding import CLUSTER_BINDINGS, RESOURCE_BINDINGS
@@ -14,7 +13,7 @@ UNCOUNTED = (Resource("apps/v1", "DaemonSet", "daemonsets"), Resource("batch/v1"
 PLANNED = (*WORKLOAD_KINDS, *UNCOUNTED)
 BINDINGS = (RESOURCE_BINDINGS, CLUSTER_BINDINGS)
 POLICY_KINDS = (POLICIES, CLUSTER_POLICIES)
-MEMBER_KINDS = tuple(source.resource for source in sources(Member()))
+MEMBER_KINDS = tuple(source.resource for source in Member().sources)
 
 KNOWN = {each.kind: each for each in (CLUSTERS, *BINDINGS, *POLICY_KINDS, *PLANNED, *MEMBER_KINDS)}
 CLUSTER_WIDE = {CLUSTERS, CLUSTER_BINDINGS, CLUSTER_POLICIES, kinds.NODES, kinds.NAMESPACES}

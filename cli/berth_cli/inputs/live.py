@@ -10,8 +10,6 @@ from berth_cli.inputs.kinds import BINDINGS, CLUSTER_WIDE, POLICY_KINDS
 from berth_cli.inputs.manifest import BadInput, Manifest, Unreachable
 from berth_cli.inputs.snapshot import MemberSnapshot, Snapshot
 from berth_cli.terminal import progress
-from berth_estimator.fitting.sources import sources
-from berth_kube import kinds
 from berth_kube.client import ApiError, Client
 from berth_kube.credentials import CredentialsError, Kubeconfig
 from berth_kube.informer import list_pages
@@ -98,14 +96,15 @@ class Server:
             except BadInput as error:
                 notes.append(f"Cannot read {error}.")
 
-        for each in sources(member):
+        for each in member.sources:
             try:
                 await self._each(each.resource, name, prefix, "", add)
+                each.readable = True
             except ApiError as error:
                 if not each.optional or error.status not in (403, 404):
                     raise
                 notes.append(f"The {each.resource.plural} of {name} could not be read, and do not count.")
-                member.quotas.knows_limit_ranges &= each.resource != kinds.LIMIT_RANGES
+                each.readable = False
         return member
 
     async def _each(

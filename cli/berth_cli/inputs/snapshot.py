@@ -6,8 +6,7 @@ from typing import Any
 from berth_cli.inputs.kinds import BINDINGS, POLICY_KINDS
 from berth_cli.inputs.manifest import Manifest
 from berth_cli.inputs.workloads import Workload, read_workload
-from berth_estimator.fitting.member import Member
-from berth_estimator.fitting.sources import sources
+from berth_estimator.member import Member
 from berth_scheduler.api.binding import Binding, BindingObject, binding_of
 from berth_scheduler.api.cluster import CLUSTERS, Cluster, ClusterObject, cluster_of
 from berth_scheduler.api.policy import Policy, PolicyObject, policy_of
@@ -20,7 +19,7 @@ class MemberSnapshot(Member):
         super().__init__()
         #: Where its nodes and pods were read, in a word or two.
         self.source = source
-        self._sources = {each.resource: each for each in sources(self)}
+        self._sources = {each.resource: each for each in self.sources}
         self._records: dict[tuple[str, str], Any] = {}
 
     def add(self, manifest: Manifest) -> None:

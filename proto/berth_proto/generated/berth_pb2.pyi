@@ -79,7 +79,7 @@ class Report(_message.Message):
     def __init__(self, serial: _Optional[int] = ..., answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ..., ended_reservations: _Optional[_Iterable[str]] = ..., applied: _Optional[int] = ..., fired_wakeups: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ..., refused_reservations: _Optional[_Iterable[str]] = ..., advanced_reservations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("free", "limit", "elastic", "under_quota", "minds", "requests", "not_judged")
+    __slots__ = ("free", "limit", "elastic", "under_quota", "minds", "requests", "not_judged", "unfit")
     class RequestsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -94,6 +94,7 @@ class Answer(_message.Message):
     MINDS_FIELD_NUMBER: _ClassVar[int]
     REQUESTS_FIELD_NUMBER: _ClassVar[int]
     NOT_JUDGED_FIELD_NUMBER: _ClassVar[int]
+    UNFIT_FIELD_NUMBER: _ClassVar[int]
     free: int
     limit: str
     elastic: int
@@ -101,4 +102,5 @@ class Answer(_message.Message):
     minds: _containers.RepeatedScalarFieldContainer[str]
     requests: _containers.ScalarMap[str, int]
     not_judged: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, free: _Optional[int] = ..., limit: _Optional[str] = ..., elastic: _Optional[int] = ..., under_quota: _Optional[bool] = ..., minds: _Optional[_Iterable[str]] = ..., requests: _Optional[_Mapping[str, int]] = ..., not_judged: _Optional[_Iterable[str]] = ...) -> None: ...
+    unfit: int
+    def __init__(self, free: _Optional[int] = ..., limit: _Optional[str] = ..., elastic: _Optional[int] = ..., under_quota: _Optional[bool] = ..., minds: _Optional[_Iterable[str]] = ..., requests: _Optional[_Mapping[str, int]] = ..., not_judged: _Optional[_Iterable[str]] = ..., unfit: _Optional[int] = ...) -> None: ...

@@ -1,0 +1,1 @@
+"""Tables of one member cluster, kept current by events. `tables.Tables` lists them all."""

@@ -1,0 +1,62 @@
+"""One watched kind: how its objects are read, and who hears of their changes."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Generic, TypeVar
+
+from berth_kube.model import Object, Resource
+
+T = TypeVar("T")
+
+
+class Source(Generic[T]):
+    """Fed by the service's informers and by the `berth` commands alike.
+
+    `shrink` turns a `model` into the record that is kept, and raises ValueError if it is malformed.
+    """
+
+    def __init__(
+        self,
+        resource: Resource,
+        model: type[Object],
+        shrink: Callable[[Any], T],
+        *handlers: Callable[[str, T | None, T | None], None],
+        optional: bool = True,
+        field_selector: str = "",
+    ) -> None:
+        self.resource = resource
+        self.model = model
+        self.shrink = shrink
+        self.handlers = list(handlers)
+        self.optional = optional
+        self.field_selector = field_selector
+        #: True once the kind has been listed, so that what is absent does not exist. False if RBAC
+        #: withholds it. None if its objects were only handed in, as from files.
+        self.readable: bool | None = None
+
+    def apply(self, key: str, old: T | None, new: T | None) -> None:
+        for handler in self.handlers:
+            handler(key, old, new)
+
+
+class Table(Source[T]):
+    """Keeps its records by namespace and name. A cluster-wide kind has the namespace ""."""
+
+    def __init__(self, resource: Resource, model: type[Object], shrink: Callable[[Any], T]) -> None:
+        super().__init__(resource, model, shrink, self._store)
+        self.by_namespace: dict[str, dict[str, T]] = {}
+
+    def within(self, namespace: str = "") -> Mapping[str, T]:
+        return self.by_namespace.get(namespace) or {}
+
+    def get(self, name: str, namespace: str = "") -> T | None:
+        return self.within(namespace).get(name)
+
+    def _store(self, key: str, _: T | None, new: T | None) -> None:
+        namespace, _slash, name = key.rpartition("/")
+        named = self.by_namespace.setdefault(namespace, {})
+        if new is None:
+            named.pop(name, None)
+        else:
+            named[name] = new
+        if not named:
+            del self.by_namespace[namespace]

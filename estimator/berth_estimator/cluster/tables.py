@@ -1,0 +1,42 @@
+"""All that is known of one member cluster. A newly watched kind is one more line here."""
+
+from functools import partial
+from typing import Any
+
+from berth_estimator.cluster.bound import BoundPods
+from berth_estimator.cluster.claims import PersistentVolumeClaim, claim_record
+from berth_estimator.cluster.limit_ranges import LimitRange, limit_range_record
+from berth_estimator.cluster.nodes import Node, NodeTable, node_record
+from berth_estimator.cluster.owners import Controller, Owners, controller_record
+from berth_estimator.cluster.pods import pod_record
+from berth_estimator.cluster.quotas import ResourceQuota, quota_record
+from berth_estimator.cluster.source import Source, Table
+from berth_kube import kinds
+from berth_kube.model import Object
+from berth_kube.pods import Pod
+
+
+class Tables:
+    def __init__(self) -> None:
+        self.namespaces = Table(kinds.NAMESPACES, Object, lambda namespace: namespace.metadata.labels)
+        self.quotas = Table(kinds.QUOTAS, ResourceQuota, quota_record)
+        self.limit_ranges = Table(kinds.LIMIT_RANGES, LimitRange, limit_range_record)
+        self.claims = Table(kinds.CLAIMS, PersistentVolumeClaim, claim_record)
+
+        self.nodes = NodeTable()
+        self.bound = BoundPods(self.nodes, self.namespaces)
+        self.owners = Owners()
+        self.node_source = Source(kinds.NODES, Node, node_record, self.bound.set_node, optional=False)
+        self.pod_source = Source(
+            kinds.PODS, Pod, pod_record, self.bound.set_pod, self.owners.set_pod, optional=False
+        )
+        self.controller_sources = [
+            Source(kind, Controller, partial(controller_record, kind), self.owners.set_controller)
+            for kind in (kinds.DEPLOYMENTS, kinds.REPLICA_SETS, kinds.STATEFUL_SETS)
+        ]
+
+    @property
+    def sources(self) -> list[Source[Any]]:
+        """Those that may not be left out come first."""
+        found = [each for each in vars(self).values() if isinstance(each, Source)]
+        return sorted(found + self.controller_sources, key=lambda source: source.optional)

@@ -1,0 +1,221 @@
+"""Pods that are not bound yet, assumed onto the nodes where kube-scheduler would put them.
+
+They lie on top of the cluster's tables and never change them, so there can be several such layers at once.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from berth_contract.shape import Shape
+from berth_estimator.cluster.labels import Counts, Mask, widened
+from berth_estimator.cluster.nodes import goes_into
+from berth_estimator.cluster.pod_index import PodIndex
+from berth_estimator.cluster.pods import traits_of
+from berth_estimator.cluster.tables import Tables
+from berth_estimator.counting.fit import Fit
+from berth_estimator.counting.scoring import likeliest_nodes
+from berth_estimator.counting.scraps import scraps_for
+from berth_estimator.filters.view import View
+from berth_kube.quantity import Resources
+
+#: More pods than any cluster may have. Bounds the work for nodes that claim endless room.
+MAX_ASSUMED = 200_000
+
+
+@dataclass(eq=False, slots=True)
+class _Group:
+    """Like pods."""
+
+    shape: Shape
+    wanted: int
+    #: How many of those have no node.
+    missing: int = 0
+    #: Each lot is some distinct rows, the copies on each, what a copy draws, and their seats in the index.
+    lots: list[tuple[Counts, Counts, Resources, list[int]]] = field(default_factory=list)
+
+
+class AssumedPods:
+    """Changes are noted as they come, and carried out by `settle`, so an idle layer costs little."""
+
+    def __init__(self, tables: Tables, on_fault: Callable[[Exception], None]) -> None:
+        #: The real nodes together with the elastic ones, if there are any. Pods overflow onto those.
+        self.with_elastic: Mask | None = None
+        self._tables = tables
+        self._table = tables.nodes
+        self._on_fault = on_fault
+        self._index = PodIndex(tables.namespaces)
+        self._taken: dict[str, Counts] = {}
+        self._takers: dict[str, int] = {}
+        self._rows = 0
+        self._groups: dict[Hashable, _Group] = {}
+        self._on_row: dict[int, set[_Group]] = {}
+        # Dictionaries as ordered sets: first come, first seated.
+        self._unseated: dict[_Group, None] = {}
+        self._short_of_real_room: dict[_Group, None] = {}
+        self._drawn_on: set[int] = set()
+        self._replaced: set[int] = set()
+        self._room_grew = False
+        self._scraps: list[tuple[str, Counts, Counts]] = []
+        self._scraps_are_stale = False
+
+    def view(self, nodes: Mask, kept_back: Mapping[str, Counts | int] = {}) -> View:
+        return View(self._tables, nodes, self._taken, self._index, kept_back)
+
+    def put(self, key: Hashable, shape: Shape, wanted: int) -> None:
+        self.drop(key)
+        if wanted > 0:
+            self._groups[key] = group = _Group(shape, min(wanted, MAX_ASSUMED))
+            self._unseated[group] = None
+
+    def drop(self, key: Hashable) -> None:
+        if group := self._groups.pop(key, None):
+            self._room_grew |= bool(group.lots)
+            self._scraps_are_stale = True
+            self._lift(group)
+            self._unseated.pop(group, None)
+
+    def has_real_node(self, key: Hashable) -> bool:
+        group = self._groups.get(key)
+        return bool(group and group.lots and self._table.real[group.lots[0][0][0]])
+
+    def room_grew(self) -> None:
+        self._room_grew = True
+
+    def pod_bound(self, row: int) -> None:
+        self._scraps_are_stale = True
+        if row in self._on_row:
+            self._drawn_on.add(row)
+
+    def node_removed(self, row: int) -> None:
+        self._scraps_are_stale = True
+        if row in self._on_row:
+            self._replaced.add(row)
+
+    def set_elastic(self, with_elastic: Mask | None) -> None:
+        if with_elastic is not None or self.with_elastic is not None:
+            self.with_elastic = with_elastic
+            self._unseated = self._short_of_real_room | self._unseated
+
+    def settle(self) -> None:
+        if self._rows != len(self._table.real):
+            self._rows = len(self._table.real)
+            self._taken = {name: widened(column, self._rows) for name, column in self._taken.items()}
+        if not (self._unseated or self._room_grew or self._scraps_are_stale):
+            return
+        self._release_scraps()
+        for row in self._replaced | self._overdrawn():
+            for group in list(self._on_row.get(row, ())):
+                self._lift(group)
+                self._unseated[group] = None
+        self._replaced.clear()
+        waiting = list(self._unseated)
+        if self._room_grew and self._short_of_real_room:
+            nodes = self._table.real if self.with_elastic is None else self.with_elastic
+            roomiest = self.view(nodes).roomiest()
+            waiting[:0] = [g for g in self._short_of_real_room if goes_into(roomiest, g.shape.requests) > 0]
+        self._unseated.clear()
+        self._room_grew = False
+        for group in waiting:
+            self._lift(group)
+            self._seat(group)
+        self._set_scraps_aside()
+
+    @contextmanager
+    def supposing(self, without: Iterable[Hashable], also: Iterable[tuple[Shape, int]]) -> Iterator[None]:
+        """Lifts some groups and adds others, and afterwards puts everything back as it was."""
+        lifted = [group for key in without if (group := self._groups.get(key))]
+        were = [(list(group.lots), group in self._short_of_real_room) for group in lifted]
+        extra = [_Group(shape, min(wanted, MAX_ASSUMED)) for shape, wanted in also if wanted]
+        try:
+            for group in lifted:
+                self._lift(group)
+            if lifted:
+                self._set_scraps_aside()
+            for group in extra:
+                self._seat(group)
+            yield
+        finally:
+            for group in extra:
+                self._lift(group)
+            for group, (lots, short) in zip(lifted, were, strict=True):
+                for rows, copies, draws, _ in lots:
+                    self._occupy(group, rows, copies, draws)
+                if short:
+                    self._short_of_real_room[group] = None
+            self._scraps_are_stale = bool(lifted)
+
+    def _overdrawn(self) -> set[int]:
+        """The rows where a real pod has taken room that was assumed, which must now be found elsewhere."""
+        if not self._drawn_on:
+            return set()
+        rows, self._drawn_on = np.array(list(self._drawn_on)), set()
+        overdrawn = np.zeros(len(rows), np.bool_)
+        for name in self._taken.keys() & self._table.free.keys():
+            overdrawn |= self._table.free[name].take(rows) < self._taken[name].take(rows)
+        return set(rows[overdrawn].tolist())
+
+    def _set_scraps_aside(self) -> None:
+        self._release_scraps()
+        self._scraps_are_stale = False
+        if self._on_row and self._short_of_real_room:
+            unseated = ((group.shape, group.missing) for group in self._short_of_real_room if group.missing)
+            for scrap in scraps_for(unseated, self.view(self._table.real)):
+                self._take(*scrap)
+                self._scraps.append(scrap)
+
+    def _release_scraps(self) -> None:
+        while self._scraps:
+            self._give_back(*self._scraps.pop())
+
+    def _seat(self, group: _Group) -> None:
+        try:
+            group.missing = group.wanted - self._seat_on(group, self._table.real, group.wanted)
+            if group.missing:
+                self._short_of_real_room[group] = None
+                if self.with_elastic is not None:
+                    group.missing -= self._seat_on(group, self.with_elastic, group.missing)
+        except Exception as error:  # pods that cannot be counted hold nothing, and stop no other count
+            self._lift(group)
+            self._on_fault(error)
+
+    def _seat_on(self, group: _Group, nodes: Mask, wanted: int) -> int:
+        fit = Fit(group.shape, self.view(nodes))
+        if fit.count:
+            self._occupy(group, *likeliest_nodes(fit, wanted), fit.found.draws)
+        return min(fit.count, wanted)
+
+    def _occupy(self, group: _Group, rows: Counts, copies: Counts, draws: Resources) -> None:
+        seats = self._index.seat_all(traits_of(group.shape), np.repeat(rows, copies))
+        group.lots.append((rows, copies, draws, seats))
+        for name, amount in draws.items():
+            self._take(name, rows, amount * copies)
+        for row in rows.tolist():
+            self._on_row.setdefault(row, set()).add(group)
+
+    def _lift(self, group: _Group) -> None:
+        self._short_of_real_room.pop(group, None)
+        for rows, copies, draws, seats in group.lots:
+            for name, amount in draws.items():
+                self._give_back(name, rows, amount * copies)
+            self._index.vacate(traits_of(group.shape), seats)
+            for row in rows.tolist():
+                if others := self._on_row.get(row):
+                    others.discard(group)
+                    if not others:
+                        del self._on_row[row]
+        group.lots.clear()
+
+    def _take(self, name: str, rows: Counts, amounts: Counts) -> None:
+        if name not in self._taken:
+            self._taken[name], self._takers[name] = np.zeros(self._rows, np.int64), 0
+        self._taken[name][rows] += amounts
+        self._takers[name] += 1
+
+    def _give_back(self, name: str, rows: Counts, amounts: Counts) -> None:
+        self._taken[name][rows] -= amounts
+        self._takers[name] -= 1
+        if not self._takers[name]:
+            del self._taken[name], self._takers[name]

@@ -1,0 +1,50 @@
+"""How many copies of one pod fit, under all that the filters find."""
+
+import numpy as np
+
+from berth_contract.shape import Shape
+from berth_estimator.cluster.labels import Counts
+from berth_estimator.counting import domains
+from berth_estimator.filters import FILTERS
+from berth_estimator.filters.constraints import Constraints
+from berth_estimator.filters.view import View
+
+#: How many domains are tried for a pod that must sit beside its own kind and has no peer yet.
+MAX_FIRST_DOMAINS = 16
+
+
+class Fit:
+    """`room` is what each node could take, and `count` what they can take together."""
+
+    __slots__ = ("count", "found", "room", "shape", "view")
+
+    def __init__(self, shape: Shape, view: View) -> None:
+        self.shape = shape
+        self.view = view
+        self.found = found = Constraints(view.nodes)
+        for constrain in FILTERS:
+            constrain(shape, view, found)
+        first, *others = found.columns  # every pod takes a slot, so there is always one
+        room = first.copies * found.eligible
+        for column in others:
+            np.minimum(room, column.copies, out=room)
+        np.maximum(room, 0, out=room)
+        self.room: Counts = room if found.together is None else self._least_domain(room, found.together)
+        self.count = self._count(self.room)
+
+    def placed(self, preference: np.ndarray) -> Counts:
+        """The copies on each node once no more fit, favouring nodes of higher `preference`."""
+        return domains.fill(self.room, self.found.caps, preference)
+
+    def _count(self, room: Counts) -> int:
+        caps = self.found.caps
+        return caps[0].admits(room) if len(caps) == 1 else int(domains.fill(room, caps).sum())
+
+    def _least_domain(self, room: Counts, domain_of: Counts) -> Counts:
+        """The room in the poorest domain that the first copy could be bound to."""
+        totals = np.bincount(domain_of, room)
+        poorest = np.argsort(totals)[np.count_nonzero(totals == 0) :][:MAX_FIRST_DOMAINS]
+        rooms = [room * (domain_of == domain) for domain in poorest[: None if self.found.caps else 1]]
+        counts = [self._count(each) for each in rooms]
+        possible = [(count, position) for position, count in enumerate(counts) if count]
+        return rooms[min(possible)[1]] if possible else np.zeros_like(room)

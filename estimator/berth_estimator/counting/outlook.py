@@ -1,0 +1,54 @@
+"""What is still to come in the cluster, as one audience sees it.
+
+Verified askers and Karmada's calls share one outlook. An unverified asker that reserves or names elastic
+nodes gets its own, and a question that leaves reservations out has another.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from berth_contract.demand import Shapes
+from berth_estimator.admission.quota import Charges
+from berth_estimator.cluster.tables import Tables
+from berth_estimator.counting.assumed import AssumedPods
+from berth_estimator.counting.headroom import Headroom
+from berth_estimator.counting.reservations import Reservation
+
+
+class Outlook:
+    def __init__(self, tables: Tables, now: float, on_fault: Callable[[Exception], None]) -> None:
+        self.assumed = AssumedPods(tables, on_fault)
+        self.charges = Charges()
+        self.headroom = Headroom(tables.nodes, now)
+        #: By workload, the reservation that counts and the pods that it has assumed.
+        self.reserved: dict[str, tuple[Reservation, Shapes]] = {}
+        #: Rises whenever room may have come back.
+        self.releases = 0
+
+    def set_reservation(self, workload: str, reservation: Reservation | None) -> None:
+        _, before = self.reserved.pop(workload, (None, ()))
+        after = reservation.assumed() if reservation else ()
+        if reservation:
+            self.reserved[workload] = reservation, after
+        if after == before:
+            return
+        self.releases += bool(before)
+        for part in range(len(before)):
+            self.assumed.drop((workload, part))
+        for part, (shape, pods) in enumerate(after):
+            self.assumed.put((workload, part), shape, pods)
+        self.charges.add(after)
+        self.charges.add(before, -1)
+        self.headroom.count(sum(pods for _, pods in after) - sum(pods for _, pods in before))
+
+    @contextmanager
+    def supposing(self, without: str, also: Shapes) -> Iterator[None]:
+        """As if one workload had no reservation, and some other pods had one."""
+        _, own = self.reserved.get(without, (None, ()))
+        changes = [(shape, -pods) for shape, pods in own] + list(also)
+        with self.assumed.supposing([(without, part) for part in range(len(own))], also):
+            self.charges.add(changes)
+            try:
+                yield
+            finally:
+                self.charges.add(changes, -1)

@@ -1,0 +1,31 @@
+"""Where kube-scheduler would bind some copies: on the emptiest nodes, as its default score has it."""
+
+import numpy as np
+
+from berth_estimator.cluster.labels import Counts
+from berth_estimator.counting.fit import Fit
+
+
+def likeliest_nodes(fit: Fit, wanted: int) -> tuple[Counts, Counts]:
+    """Distinct rows and the copies on each: `wanted` in all, or as many as fit."""
+    view, size = fit.view, fit.view.table.size
+    emptiness = view.free("cpu") / size["cpu"] + view.free("memory") / size["memory"]
+    room = fit.placed(emptiness)
+    rows = np.flatnonzero(room > 0)
+    if len(rows) > wanted:
+        rows = rows.take(np.argpartition(emptiness.take(rows), -wanted)[-wanted:])
+    copies = np.minimum(room.take(rows), wanted)
+    if copies.sum() <= wanted:
+        return rows, copies
+    # kube-scheduler assumes small requests where there are none.
+    cpu, memory = (
+        float(fit.shape.requests.get("cpu", 100)),
+        float(fit.shape.requests.get("memory", 200 << 20)),
+    )
+    share = cpu / size["cpu"].take(rows) + memory / size["memory"].take(rows)
+    # Every place for a copy, scored by how empty its node would be after it. The best are taken.
+    node = np.repeat(np.arange(len(rows)), copies)
+    nth = np.arange(1, len(node) + 1) - (np.cumsum(copies) - copies).take(node)
+    after = emptiness.take(rows).take(node) - nth * share.take(node)
+    copies = np.bincount(node.take(np.argpartition(after, -wanted)[-wanted:]), minlength=len(rows))
+    return rows[copies > 0], copies[copies > 0]

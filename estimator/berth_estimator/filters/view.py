@@ -1,0 +1,52 @@
+"""What a filter looks at: the cluster's tables, and on top of them the pods that are assumed to be coming."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from berth_estimator.cluster.labels import Counts, Mask
+from berth_estimator.cluster.pod_index import PodIndex
+from berth_estimator.cluster.tables import Tables
+from berth_kube.quantity import Resources
+
+
+class View:
+    __slots__ = ("indexes", "kept_back", "nodes", "table", "tables", "taken")
+
+    def __init__(
+        self,
+        tables: Tables,
+        nodes: Mask,
+        taken: Mapping[str, Counts],
+        assumed: PodIndex,
+        kept_back: Mapping[str, Counts | int] = {},
+    ) -> None:
+        self.tables = tables
+        self.table = tables.nodes
+        #: The rows in question: the real nodes, with or without some elastic ones.
+        self.nodes = nodes
+        #: On each node, what assumed pods take of each thing that a filter has put in `Constraints.draws`.
+        self.taken = taken
+        #: Of each resource, what is not offered during a burst.
+        self.kept_back = kept_back
+        self.indexes = (tables.bound.index, assumed) if assumed else (tables.bound.index,)
+
+    def free(self, resource: str) -> Counts:
+        """Must not be changed. Negative where a node is overdrawn."""
+        column = self.table.free.get(resource, self.table.zeros)
+        return column - self.taken[resource] if resource in self.taken else column
+
+    def pods(self, on_each_node: Callable[[PodIndex, int], Counts]) -> Counts:
+        """Sums a query of the index over bound and assumed pods."""
+        first, *others = [on_each_node(index, len(self.nodes)) for index in self.indexes]
+        return sum(others, first)
+
+    def roomiest(self) -> Resources:
+        """The most of each resource that is free on any one node."""
+        return {name: int(self.free(name).max(initial=0, where=self.nodes)) for name in self.table.free}
+
+    def total_free(self) -> Resources:
+        return {
+            name: int(np.maximum(self.free(name), 0).sum(where=self.nodes, dtype=float))
+            for name in self.table.free
+        }

@@ -1,1 +1,0 @@
-"""The deciding code: synchronous, and shared with the `berth` commands. Start at `member.Member`."""

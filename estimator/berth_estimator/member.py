@@ -1,0 +1,125 @@
+"""One member cluster: takes in its objects as they change, and says how many of something fit."""
+
+from collections.abc import Callable
+
+from berth_contract.demand import Question
+from berth_contract.pools import NodePool
+from berth_estimator.admission.admit import Admitted
+from berth_estimator.cluster.nodes import goes_into
+from berth_estimator.cluster.owners import ControllerRecord
+from berth_estimator.cluster.tables import Tables
+from berth_estimator.counting.estimate import Estimate, estimate
+from berth_estimator.counting.outlooks import Outlooks
+from berth_estimator.counting.reservations import Asker
+from berth_estimator.limit import Limit
+
+
+class Member:
+    """Synchronous, and with no clock but `tick`. Without an `asker`, the caller is a verified one."""
+
+    def __init__(self, on_fault: Callable[[Exception], None] = lambda error: None) -> None:
+        """`on_fault` hears of whatever could not be counted. That thing alone is left out."""
+        self.tables = tables = Tables()
+        #: Feed these the cluster's objects.
+        self.sources = tables.sources
+        #: Whether some room is kept back while a burst of mixed pods is on its way.
+        self.keeps_headroom = False
+        self._on_fault = on_fault
+        self._outlooks = Outlooks(tables, on_fault)
+        self.reservations = self._outlooks.reservations
+        self._caller = Asker(verified=True)
+        self._changes = self._node_changes = 0
+        for source in self.sources:
+            source.handlers.append(self._changed)
+            if source in tables.controller_sources:
+                source.handlers.append(self._controller_changed)
+            elif source.optional and source is not tables.quotas:
+                source.handlers.append(lambda *_: self._outlooks.room_grew())
+        tables.node_source.handlers.append(self._nodes_changed)
+
+    @property
+    def node_count(self) -> int:
+        return int(self.tables.nodes.real.sum())
+
+    def estimate(self, question: Question, asker: Asker | None = None) -> Estimate:
+        """A question that cannot be counted gets no room, with the cause as its limit."""
+        outlook = self._outlooks.of(
+            asker or self._caller, with_reservations=not question.without_reservations
+        )
+        try:
+            self._outlooks.settle(outlook)
+            return estimate(self.tables, outlook, question, keeps_headroom=self.keeps_headroom)
+        except Exception as error:
+            self._on_fault(error)
+            return Estimate(question, Admitted(()), known_limit=uncountable(error))
+
+    def reserve(self, question: Question, count: int, asker: Asker | None = None) -> None:
+        """Holds room until the question's workload has `count` of its demand. 0 withdraws the asker's own."""
+        asker = asker or self._caller
+        try:
+            self._outlooks.reserve(asker, question.workload, question.demand, count)
+        except Exception as error:
+            self._on_fault(error)
+            asker.ended.add(question.workload)
+
+    def set_pools(self, pools: tuple[NodePool, ...], asker: Asker | None = None) -> None:
+        asker = asker or self._caller
+        self._node_changes += asker.verified and pools != asker.pools
+        self._outlooks.set_pools(asker, pools)
+
+    def forget(self, asker: Asker) -> None:
+        self._outlooks.forget(asker)
+
+    def tick(self, now: float) -> None:
+        """Advances the clock. Whatever came before the first tick is taken to have happened long ago."""
+        self._outlooks.tick(now)
+
+    def settle(self, asker: Asker) -> None:
+        """Carries out the changes that were only noted. Doing so when idle spares the next estimate."""
+        self._outlooks.settle(self._outlooks.of(asker))
+
+    def changes(self, asker: Asker) -> tuple[int, int]:
+        """One number moves whenever this asker's answers may have risen, the other if nodes did that."""
+        return self._changes + self._outlooks.releases(asker), self._node_changes
+
+    def quick_test(self, asker: Asker) -> Callable[[Question, int], bool]:
+        """For the cluster as it is now, a test that fails only questions whose answer is below the count."""
+        outlook = self._outlooks.of(asker)
+        self._outlooks.settle(outlook)
+        nodes = outlook.assumed.with_elastic
+        view = outlook.assumed.view(self.tables.nodes.real if nodes is None else nodes)
+        roomiest, total = view.roomiest(), view.total_free()
+
+        def may_fit(question: Question, count: int) -> bool:
+            return self.knows(question.workload) or all(
+                goes_into(roomiest, shape.requests) > 0 and goes_into(total, shape.requests) >= count * pods
+                for shape, pods in question.demand.shapes
+            )
+
+        return may_fit
+
+    def knows(self, workload: str) -> bool:
+        """Whether it has a reservation, a controller or pods here."""
+        return workload in self.reservations.by_workload or workload in self.tables.owners
+
+    def running(self, workload: str) -> int:
+        """How many of its pods are on nodes."""
+        return sum(
+            bool(pod.node) for pods in self.tables.owners.pods_under(workload) for pod in pods.values()
+        )
+
+    def _changed(self, *_: object) -> None:
+        self._changes += 1
+
+    def _nodes_changed(self, *_: object) -> None:
+        self._node_changes += 1
+
+    def _controller_changed(self, _: str, old: ControllerRecord | None, new: ControllerRecord | None) -> None:
+        if new:
+            self.reservations.pods_appeared(new.identity)
+
+
+def uncountable(error: Exception) -> Limit:
+    return Limit(
+        f"cannot be counted: {str(error)[:200] or type(error).__name__}", "simplify the pod template"
+    )

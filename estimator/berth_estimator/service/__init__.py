@@ -1,0 +1,1 @@
+"""The process around a Member: informers, gRPC, sessions and wake-ups."""

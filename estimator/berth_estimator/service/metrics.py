@@ -1,0 +1,54 @@
+"""Karmada's estimator metrics under their own names and buckets, and Berth's additions."""
+
+from functools import cache
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from berth_kube.probes import buckets
+
+_PREFIX = "karmada_scheduler_estimator_estimating_"
+_POINT = "estimating_plugin_extension_point"
+
+_REQUESTS = Counter(_PREFIX + "request_total", "Requests, by outcome and method.", ["result", "type"])
+_STEPS = Histogram(
+    _PREFIX + "algorithm_duration_seconds",
+    "Time taken by a request and its steps.",
+    ["result", "type", "step"],
+    buckets=buckets(0.001, 2, 10),
+)
+_POINTS = Histogram(
+    _PREFIX + "plugin_extension_point_duration_seconds",
+    "Time taken to count replicas or sets.",
+    [_POINT],
+    buckets=buckets(0.0001, 2, 12),
+)
+_PLUGINS = Histogram(
+    _PREFIX + "plugin_execution_duration_seconds",
+    "The same in finer buckets. Nodes and quota are counted in one step.",
+    ["estimating_plugin", _POINT],
+    buckets=buckets(0.00001, 1.5, 20),
+)
+
+NODES = Gauge("berth_estimator_nodes", "Nodes in the table.")
+RESERVATIONS = Gauge("berth_estimator_promises", "Workloads whose pods are reserved for but not yet seen.")
+SESSIONS = Gauge("berth_estimator_sessions", "Berth schedulers connected.")
+
+
+@cache
+def step(method: str, result: str, name: str) -> Histogram:
+    return _STEPS.labels(result, method, name)
+
+
+@cache
+def requests(method: str, result: str) -> Counter:
+    return _REQUESTS.labels(result, method)
+
+
+@cache
+def counting(extension_point: str) -> tuple[Histogram, Histogram]:
+    return _POINTS.labels(extension_point), _PLUGINS.labels("NodeResourceEstimator", extension_point)
+
+
+def record_request(method: str, result: str, seconds: float) -> None:
+    requests(method, result).inc()
+    step(method, result, "Total").observe(seconds)
