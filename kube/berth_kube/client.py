@@ -179,7 +179,7 @@ class Client:
                 credentials.server + path,
                 params=params,
                 data=None if body is None else msgspec.json.encode(body),
-                headers={"Content-Type": content, **credentials.headers},
+                headers=[("Content-Type", content), *credentials.headers],
                 ssl=credentials.tls,
                 timeout=limits,
                 allow_redirects=False,

@@ -98,7 +98,7 @@ def whoami(kubeconfig):
             review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
             return await client.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", review)
 
-    return json.loads(asyncio.run(ask()))["status"]["userInfo"]["username"]
+    return json.loads(asyncio.run(ask()))["status"]["userInfo"]
 
 
 def test_client_certificates_and_server_names(stage):
@@ -110,7 +110,33 @@ def test_client_certificates_and_server_names(stage):
     # The server's certificate is not for "localhost", so this works only through tls-server-name.
     url = f"https://localhost:{stage.plane.port}"
     kubeconfig = sandbox.write_kubeconfig({"plane": url}, user, **{"tls-server-name": "kubernetes.invalid"})
-    assert whoami(Kubeconfig(str(kubeconfig))) == "carrier"
+    assert whoami(Kubeconfig(str(kubeconfig)))["username"] == "carrier"
+
+
+def test_a_login_plugin_may_give_a_client_certificate(stage):
+    issued = stage.sandbox.ca.issue_cert("x", common_name="carrier")
+    pair = {
+        "clientCertificateData": issued.cert_chain_pems[0].bytes().decode(),
+        "clientKeyData": issued.private_key_pem.bytes().decode(),
+    }
+    version = {"apiVersion": "client.authentication.k8s.io/v1"}
+    plugin = version | {"command": "cat", "args": [str(stage.sandbox.write(version | {"status": pair}))]}
+    kubeconfig = stage.sandbox.write_kubeconfig({"plane": stage.plane.url}, {"exec": plugin})
+    assert whoami(Kubeconfig(str(kubeconfig)))["username"] == "carrier"
+
+
+def test_berth_acts_as_whoever_the_kubeconfig_impersonates(stage):
+    extra = {"example.test/team%": ["a", "b"]}
+    user = {"as": "viewer", "as-uid": "7", "as-groups": ["one", "two"], "as-user-extra": extra}
+    kubeconfig = stage.sandbox.write_kubeconfig(
+        {"plane": stage.plane.url}, user | {"token": stage.sandbox.token}
+    )
+    assert whoami(Kubeconfig(str(kubeconfig))) == {
+        "username": "viewer",
+        "uid": "7",
+        "groups": ["one", "two", "system:authenticated"],
+        "extra": extra,
+    }
 
 
 def test_proxy_url(stage):
@@ -118,7 +144,7 @@ def test_proxy_url(stage):
     kubeconfig = stage.sandbox.write_kubeconfig(
         {"plane": "https://kubernetes.invalid"}, **{"proxy-url": tunnel.url}
     )
-    assert whoami(Kubeconfig(str(kubeconfig))) == "admin"
+    assert whoami(Kubeconfig(str(kubeconfig)))["username"] == "admin"
     assert tunnel.asked == [b"CONNECT kubernetes.invalid:443 HTTP/1.1"]
 
 
@@ -133,7 +159,7 @@ def test_in_cluster(stage, monkeypatch, tmp_path):
     monkeypatch.setattr(
         "kubernetes_asyncio.config.incluster_config.SERVICE_CERT_FILENAME", str(stage.sandbox.ca_file)
     )
-    assert whoami(Kubeconfig()) == "admin"
+    assert whoami(Kubeconfig())["username"] == "admin"
 
 
 class Tunnel(Background):

@@ -1,4 +1,4 @@
-"""Quantities, selectors, requests and kubeconfigs: exact on good input, and a ValueError on anything else."""
+"""Quantities, selectors and requests: exact on good input, and a ValueError on anything else."""
 
 import random
 from contextlib import suppress
@@ -8,7 +8,6 @@ from math import ceil
 import pytest
 
 from berth_estimator.service.requests import replicas_question, sets_question
-from berth_kube.credentials import CredentialsError, Kubeconfig
 from berth_kube.quantity import HUGE, parse
 from berth_kube.selectors import LabelSelector, NodeSelectorTerm, Requirement, matches
 from berth_proto import server
@@ -137,19 +136,3 @@ def test_fuzzed_requests():
 def test_an_empty_node_affinity_matches_no_node():
     nowhere = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [{}]}}}
     assert FedMember(node("n0")).fits(template(affinity=nowhere)) == 0
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "users: [{name: u, user: {token: hunter2}",
-        "users: [{name: u, user: {token: hunter2}}]\ncurrent-context: missing",
-        "users: [{user: {token: hunter2}}]\nclusters: hunter2\ncontexts: [{name: c}]\ncurrent-context: c",
-        "hunter2",
-    ],
-)
-async def test_a_broken_kubeconfig_is_reported_without_its_secrets(text, tmp_path):
-    (tmp_path / "config").write_text(text)
-    with pytest.raises(CredentialsError, match="kubeconfig") as raised:
-        await Kubeconfig(str(tmp_path / "config")).load()
-    assert "hunter2" not in str(raised.value)

@@ -7,6 +7,7 @@ import grpc
 import structlog
 
 from berth_kube.service import StartupError
+from berth_kube.tls import why_grpc_refuses
 
 log = structlog.get_logger()
 
@@ -40,6 +41,8 @@ class ServerCertificates:
             ssl.PROTOCOL_TLS_SERVER
         )  # gRPC accepts a bad pair, and then fails every handshake
         check.load_cert_chain(cert_file, key_file)
+        if reason := why_grpc_refuses(contents[1]):
+            raise OSError(reason)
         if ca_file:
             check.load_verify_locations(ca_file)
         self._contents = key, cert, ca = contents
