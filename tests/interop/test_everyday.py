@@ -64,14 +64,30 @@ def test_a_standby_carries_on_when_the_leader_is_killed(fleet):
         fleet.runs(fleet.deploy(workload("later", 2)), 2)
 
 
-@pytest.mark.parametrize("loss", ["taint", "unjoin"])
-def test_a_workload_affinity_group_leaves_a_lost_cluster_together(fleet, loss):
+def affinity_group_in_m1(fleet):
     fleet.start(m1=[16], m2=[8])
     together = AGGREGATED | {"workloadAffinity": {"affinity": {"groupByLabelKey": "group"}}}
     group = [workload(name) for name in ("api", "cache")]
     for each in group:
         each["metadata"]["labels"] = {"group": "shop"}
-        fleet.runs(fleet.deploy(each, together), m1=1)
+        each |= fleet.deploy(each, together)
+        fleet.runs(each, m1=1)
+    return group
+
+
+@pytest.mark.parametrize("loss", ["taint", "unjoin"])
+def test_a_workload_affinity_group_leaves_a_lost_cluster_together(fleet, loss):
+    group = affinity_group_in_m1(fleet)
     getattr(fleet, loss)("m1")
     for each in group:
         fleet.runs(each, m2=1)
+
+
+@pytest.mark.berth_only("Karmada refuses the first, because its peer still counts as there")
+def test_none_of_a_workload_affinity_group_is_refused_when_its_cluster_leaves(fleet):
+    group = affinity_group_in_m1(fleet)
+    fleet.unjoin("m1")
+    for each in group:
+        fleet.runs(each, m2=1)
+        fleet.until(lambda each=each: any("m2:1" in e["message"] for e in fleet.events(each)), "its event")
+        assert "ScheduleBindingFailed" not in [event["reason"] for event in fleet.events(each)]

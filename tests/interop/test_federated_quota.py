@@ -1,16 +1,17 @@
-"""Karmada's webhook charges a FederatedResourceQuota for each write of a placement."""
+"""For each write, Karmada's webhook charges every FederatedResourceQuota in turn, and refunds none."""
 
 from tests.support.objects import thing, workload
 
 
-def test_a_burst_within_a_federated_quota_all_runs(fleet):
+def test_a_burst_within_two_federated_quotas_all_runs(fleet):
     fleet.nodes(m1=[64], m2=[64])
     fleet.run_estimators()
-    limit = {"overall": {"cpu": "80"}}
-    quota = fleet.plane.create(
-        thing("policy.karmada.io/v1alpha1", "FederatedResourceQuota", "team", "default", spec=limit)
-    )
-    fleet.until(lambda: fleet.plane.get(quota).get("status", {}).get("overall"), "the quota to be enforced")
+    for number in range(
+        2
+    ):  # a write that loses the race for the second has already been charged to the first
+        kind, limit = ("policy.karmada.io/v1alpha1", "FederatedResourceQuota"), {"overall": {"cpu": "80"}}
+        quota = fleet.plane.create(thing(*kind, f"quota-{number}", "default", spec=limit))
+        fleet.until(lambda quota=quota: "overall" in fleet.plane.get(quota).get("status", {}), "the quota")
     burst = [fleet.deploy(workload(f"web-{number}")) for number in range(60)]
     for each in burst:
         fleet.until(lambda each=each: fleet.binding(each), "the bindings")

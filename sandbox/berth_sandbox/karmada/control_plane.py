@@ -11,7 +11,7 @@ import trustme
 from berth_kube import kinds
 from berth_kube.model import Resource
 from berth_kube.quantity import parse
-from berth_sandbox.api import Json, Rejected
+from berth_sandbox.api import Json
 from berth_sandbox.etcd import Etcd
 from berth_sandbox.karmada.member import Member
 from berth_sandbox.karmada.release import Release
@@ -58,9 +58,9 @@ class ControlPlane(ReusableServer):
         self.ensure_namespace("karmada-cluster")
         webhook_port = free_port()
         aggregated = self._start_aggregated_server()
-        self._install_crds(webhook_port)
+        plurals = self._install_crds(webhook_port)
         self._start_webhook(webhook_port)
-        aggregated.wait_until(self._serves_clusters)
+        aggregated.wait_until(lambda: self._advertises({CLUSTERS.plural, *plurals}))
         self._collector = self.sandbox.controllers(
             self, ["namespace-controller", "garbage-collector-controller"]
         )
@@ -150,13 +150,15 @@ class ControlPlane(ReusableServer):
         path = self._release.program(program)
         return self.sandbox.run(f"karmada-{program}", path, f"--kubeconfig={self.kubeconfig}", *flags)
 
-    def _install_crds(self, webhook_port: int) -> None:
+    def _install_crds(self, webhook_port: int) -> list[str]:
         client = {"url": f"https://127.0.0.1:{webhook_port}/convert", "caBundle": self._ca_bundle}
         webhook = {"conversionReviewVersions": ["v1"], "clientConfig": client}
-        for crd in self._release.crds():
+        crds = self._release.crds()
+        for crd in crds:
             if crd["spec"]["names"]["plural"].endswith("resourcebindings"):
                 crd["spec"]["conversion"] = {"strategy": "Webhook", "webhook": webhook}
             self.install(crd)
+        return [crd["spec"]["names"]["plural"] for crd in crds]
 
     def _start_aggregated_server(self) -> Process:
         port, identity = free_port(), self.sandbox.identity("karmada-aggregated-apiserver.karmada-system.svc")
@@ -184,7 +186,7 @@ class ControlPlane(ReusableServer):
         identity = self.sandbox.identity("127.0.0.1")
         process = self._run(
             "webhook",
-            *(_GATES, *_NO_PROBES, *_UNLIMITED),
+            *(_GATES, *_NO_PROBES),
             "--allow-no-execute-taint-policy=true",
             "--bind-address=127.0.0.1",
             f"--secure-port={port}",
@@ -199,12 +201,12 @@ class ControlPlane(ReusableServer):
         }
         self.install(*self._release.manifest("webhook-configuration", here))
 
-    def _serves_clusters(self) -> bool:
-        try:
-            self.clusters()
-        except Rejected:
-            return False
-        return True
+    def _advertises(self, plurals: set[str]) -> bool:
+        """The controller manager exits if discovery lacks a kind, and that can lag behind serving it."""
+        accept = {"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"}
+        groups = self._pool.request("GET", f"{self.url}/apis", headers=self._headers | accept).json()["items"]
+        versions = [version for group in groups for version in group["versions"]]
+        return plurals <= {each["resource"] for version in versions for each in version.get("resources", [])}
 
 
 def _cpus(statuses: list[Json]) -> int:
