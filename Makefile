@@ -7,7 +7,7 @@ PROTOC := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Ip
 GENERATE = $(PROTOC) proto/*.proto --python_out=$(1) --pyi_out=$(1) && $(PROTOC) proto/karmada.proto \
 	--python_betterproto2_opt=client_generation=async --python_betterproto2_out=$(1)
 
-.PHONY: setup demo test lint proto bench differential soak fuzz interop
+.PHONY: setup demo test lint proto bench differential soak fuzz interop image-test
 
 setup: $(READY)
 
@@ -47,6 +47,10 @@ interop: $(READY)
 	$(if $(and $(KARMADA),$(KARMADA_SRC)),,$(error Set KARMADA to a folder of Karmada's programs, and KARMADA_SRC to its source tree))
 	BERTH_KARMADA="$(KARMADA)" BERTH_KARMADA_SRC="$(KARMADA_SRC)" BERTH_SIDE="$(SIDE)" BERTH_RELEASED="$(RELEASED)" \
 		$(BIN)/python -m berth_sandbox.network $(BIN)/pytest -o testpaths=tests/interop -v -rfEs $(ARGS)
+
+# BASE=<image> builds on that. Without it, on a stand-in made from Debian's packages.
+image-test: $(READY)
+	BERTH_IMAGE_BASE="$(or $(BASE),stand-in)" $(BIN)/pytest tests/e2e/test_image.py $(ARGS)
 
 $(UV):
 	$(PYTHON) -m venv .tools

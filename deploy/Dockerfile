@@ -1,6 +1,9 @@
 # One image for both containers. From the top of the repository:
 #   docker build -f deploy/Dockerfile -t berth .
-FROM python:3.11-slim AS build
+# The base needs Python 3.11 or later, and pip.
+ARG BASE=docker.io/library/python:3.11-slim
+
+FROM $BASE AS build
 RUN pip install --no-cache-dir uv
 ENV UV_PROJECT_ENVIRONMENT=/opt/berth UV_PYTHON_DOWNLOADS=never
 WORKDIR /src
@@ -9,7 +12,7 @@ RUN uv sync --frozen --no-dev --no-install-project
 COPY . .
 RUN uv sync --frozen --no-dev --no-editable
 
-FROM python:3.11-slim
+FROM $BASE
 COPY --from=build /opt/berth /opt/berth
 # Karmada's manifests name these paths, so only their image has to change.
 RUN ln -s /opt/berth/bin/berth-scheduler /bin/karmada-scheduler \
