@@ -192,12 +192,14 @@ class Informer(Store[T]):
             "resourceVersion": self.version,
             "timeoutSeconds": str(seconds),
         }
+        heard_before = self._heard_at
         try:
             async with aclosing(self._client.lines(self._path, params, seconds + ACCEPT_SECONDS)) as stream:
-                async with asyncio.timeout(ACCEPT_SECONDS):
-                    lines = await anext(stream)
-                self._accepted_at, self._overdue_at = now(), now() + seconds + WATCH_GRACE
-                await self._follow(stream, lines)
+                await self._follow(stream, seconds)
+        except ApiError:
+            if now() - self._accepted_at < SHORTEST_WATCH:  # a server accepts first, and then says "too old"
+                self._heard_at, self._overdue_at = heard_before, -math.inf
+            raise
         except TimeoutError:
             self._overdue_at = -math.inf
             await self._client.reconnect()
@@ -206,15 +208,20 @@ class Informer(Store[T]):
             self._heard_at, self._overdue_at = now() - self.age, -math.inf
             lane.cancel(self)
 
-    async def _follow(self, stream: AsyncGenerator[list[bytes], None], lines: list[bytes] | None) -> None:
-        while lines is not None:
-            for count, line in enumerate(lines, 1):
-                self._apply(_decode_event(line))
-                if count % OBJECTS_BETWEEN_YIELDS == 0:
-                    await asyncio.sleep(0)
-            self._heard()
-            async with asyncio.timeout_at(max(self._overdue_at, now() + WATCH_GRACE)):
-                lines = await anext(stream, None)
+    async def _follow(self, stream: AsyncGenerator[list[bytes], None], seconds: int) -> None:
+        async with asyncio.timeout(ACCEPT_SECONDS) as deadline:
+            async for lines in stream:
+                if self._accepted_at == math.inf:
+                    self._accepted_at, self._overdue_at = now(), now() + seconds + WATCH_GRACE
+                    deadline.reschedule(self._overdue_at)
+                    self._report_health(working=True)
+                elif now() + WATCH_GRACE > self._overdue_at:  # still working through a backlog
+                    deadline.reschedule(now() + WATCH_GRACE)
+                for count, line in enumerate(lines, 1):
+                    self._apply(_decode_event(line))
+                    if count % OBJECTS_BETWEEN_YIELDS == 0:
+                        await asyncio.sleep(0)
+                self._heard()
 
     def _apply(self, event: _Event) -> None:
         if event.type in ("ADDED", "MODIFIED"):
@@ -232,7 +239,6 @@ class Informer(Store[T]):
     def _heard(self) -> None:
         pacer = self._client.pacer
         self._heard_at = pacer.heard_at = now()
-        self._report_health(working=True)
         if self._failing_since is None:
             return
         if not self.readable:

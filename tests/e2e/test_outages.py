@@ -1,10 +1,8 @@
 """Both services catch up after losing their API server."""
 
 import contextlib
-import json
 
 import pytest
-from aiohttp import web
 
 from berth_sandbox.api import Rejected
 from berth_sandbox.crds import install_crds
@@ -17,7 +15,6 @@ from tests.support.objects import (
     pod,
     static,
 )
-from tests.support.proxy import failure
 from tests.support.relay import Relay
 
 
@@ -52,30 +49,6 @@ def outage_server(stage):
     for each in (node("n0"), node("gone")):
         with contextlib.suppress(Rejected):
             stage.plane.delete(each)
-
-
-def test_both_catch_up_after_errors_that_outlast_the_servers_memory(stage, outage_server):
-    proxy = stage.proxy(outage_server)
-    outage = Outage(stage, outage_server, proxy.kubeconfig)
-    last_version = int(outage_server.call("GET", "/api/v1/nodes")["metadata"]["resourceVersion"])
-
-    async def fail(_):
-        return failure(429, **{"Retry-After": "1"})
-
-    async def expire(request):
-        if "watch" in request.query and int(request.query["resourceVersion"]) <= last_version:
-            return web.Response(
-                text=json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old"}}) + "\n"
-            )
-        return None
-
-    proxy.before = fail
-    proxy.cut_watches()
-    for program in outage.scheduler, outage.estimator:
-        wait_for(lambda program=program: "watch interrupted" in program.process.output())
-    outage.change_things()
-    proxy.before = expire
-    outage.assert_caught_up()
 
 
 def test_both_catch_up_after_silence_and_a_cut_off_estimator_says_so(stage, outage_server):

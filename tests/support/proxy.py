@@ -25,14 +25,9 @@ class Proxy(Background):
         self.requests = []
         self.before = self.after = None
         self._sandbox, self._server, self._members = sandbox, server, dict(members)
-        self._watches = set()
 
     def writes(self):
         return [(method, path) for method, path in self.requests if method != "GET" and "/leases" not in path]
-
-    def cut_watches(self):
-        for upstream in list(self._watches):
-            self.loop.call_soon_threadsafe(upstream.close)
 
     async def start(self):
         trust = ssl.create_default_context(cafile=self._sandbox.ca_file)
@@ -63,13 +58,10 @@ class Proxy(Background):
             if self.after and (response := await self.after(request)) is not None:
                 return response
             response = web.StreamResponse(status=upstream.status)
-            if "watch" in request.query:
-                self._watches.add(upstream)
             with suppress(aiohttp.ClientError, ConnectionError):
                 await response.prepare(request)
                 async for chunk in upstream.content.iter_any():
                     await response.write(chunk)
-            self._watches.discard(upstream)
             return response
 
 

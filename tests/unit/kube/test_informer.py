@@ -70,6 +70,19 @@ async def test_an_outage_removes_nothing_and_ends_with_only_the_difference(
     assert recoveries
 
 
+async def test_a_cache_that_is_too_old_to_resume_is_not_current_until_it_is_relisted(api, client, spawn):
+    spawn((informer := informer_of(client)).run())
+    await asyncio.sleep(2)
+    client.before = failing(0)
+    api.cut_watches()
+    api.put(WIDGETS, "a", size=1)
+    api.compact()
+    await asyncio.sleep(100)
+    client.before = slow(20, only=lambda request: request.verb == "GET")
+    await seconds_until(lambda: informer.age < 100)
+    assert informer.items == {"a": 1}
+
+
 async def test_a_watch_resumes_from_its_bookmark_without_a_relist(api, client, spawn):
     spawn(informer_of(client).run())
     await asyncio.sleep(2)
