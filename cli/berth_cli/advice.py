@@ -2,33 +2,34 @@
 
 from collections.abc import Mapping
 
-from berth_cli.simulation import Measure, Simulation
+from berth_cli.rehearsal import Measure, Rehearsal
 from berth_cli.terminal import counted
 from berth_scheduler.api.policy import REQUIRE_ROOM
 from berth_scheduler.placement.model import Decision, Reason, Request, Trial
 
+OTHER_SCHEDULER = "It is left to the scheduler that its policy names."
 NO_POLICY = "No policy selects it, so Karmada would send it nowhere: add a PropagationPolicy that does."
 
 
-def beyond_room(request: Request, decision: Decision, simulation: Simulation) -> dict[str, int]:
+def beyond_room(request: Request, decision: Decision, rehearsal: Rehearsal) -> dict[str, int]:
     """New replicas that a strategy which ignores room would leave Pending, by cluster."""
     binding, pending = request.binding, {}
     if not binding.is_workload or (request.placement.strategy.follows_room and not binding.moves_whole):
         return {}
     had = binding.units(binding.targets)
     for name, count in binding.units(decision.targets or ()).items():
-        cluster = simulation.world.clusters[name]
-        if count > had.get(name, 0):
-            measure = simulation.measure(binding, cluster)
+        cluster = rehearsal.world.clusters.get(name)
+        if cluster and count > had.get(name, 0):
+            measure = rehearsal.measure(binding, cluster)
             over = count - had.get(name, 0) - measure.room.free - measure.room.elastic
-            if over > 0 and (cluster.summary or name not in simulation.summarised):
+            if over > 0 and (cluster.summary or name not in rehearsal.summarised):
                 pending[name] = over
     return pending
 
 
-def advise(request: Request, decision: Decision, pending: Mapping[str, int], simulation: Simulation) -> str:
+def advise(request: Request, decision: Decision, pending: Mapping[str, int], rehearsal: Rehearsal) -> str:
     def measure(name: str) -> Measure:
-        return simulation.measure(request.binding, simulation.world.clusters[name])
+        return rehearsal.measure(request.binding, rehearsal.world.clusters[name])
 
     if pending:
         name = max(pending, key=pending.__getitem__)
@@ -46,22 +47,22 @@ def advise(request: Request, decision: Decision, pending: Mapping[str, int], sim
     if trial.refusal and trial.refusal.remedy:
         return f"To fit, {trial.refusal.remedy}."
     if not trial.candidates:
-        return f"To fit, {_past_a_filter(trial, simulation) or 'join a cluster'}."
+        return f"To fit, {_past_a_filter(trial, rehearsal) or 'join a cluster'}."
 
     options = []
-    cramped = [each for each in trial.candidates if each.name in trial.wants]
+    cramped = [each for each in trial.candidates if each.name in trial.wants and not each.unknown]
     if cramped:
         best = max(cramped, key=lambda each: (each.reach, -len(measure(each.name).limit.cause)))
         options.append(f"in {best.name} {measure(best.name).limit.remedy}")
-    if most := _most_replicas(request, simulation):
+    if most := _most_replicas(request, rehearsal):
         options.insert(0, f"lower replicas to {most}")
-    options.append(_past_a_filter(trial, simulation, request))
+    options.append(_past_a_filter(trial, rehearsal, request))
     return f"To fit, {', or '.join(filter(None, options)) or 'make another cluster eligible'}."
 
 
-def _past_a_filter(trial: Trial, simulation: Simulation, needing_room: Request | None = None) -> str:
+def _past_a_filter(trial: Trial, rehearsal: Rehearsal, needing_room: Request | None = None) -> str:
     """For the rejected cluster that got furthest."""
-    filters = simulation.world.plugins.filters
+    filters = rehearsal.world.plugins.filters
     order = {name: position for position, name in enumerate(filters)}
     rejected = {name: plugin for name, (plugin, _) in trial.rejected.items() if plugin}
     if needing_room:  # the affinity is what the policy means, so only other obstacles are worth naming
@@ -69,7 +70,7 @@ def _past_a_filter(trial: Trial, simulation: Simulation, needing_room: Request |
             name: plugin
             for name, plugin in rejected.items()
             if plugin != "ClusterAffinity"
-            and simulation.measure(needing_room.binding, simulation.world.clusters[name]).room.free
+            and rehearsal.measure(needing_room.binding, rehearsal.world.clusters[name]).room.free
         }
     if not rejected:
         return ""
@@ -79,13 +80,13 @@ def _past_a_filter(trial: Trial, simulation: Simulation, needing_room: Request |
     )
 
 
-def _most_replicas(request: Request, simulation: Simulation) -> int:
+def _most_replicas(request: Request, rehearsal: Rehearsal) -> int:
     """The largest size that would be placed, by halving. 0 if there is none."""
     binding = request.binding
     low, high = 0, 0 if binding.moves_whole else binding.replicas - 1
     while low < high:
         middle = (low + high + 1) // 2
-        if simulation.decide(request.resized(middle)).reason is Reason.SUCCESS:
+        if rehearsal.suppose(request.resized(middle)).reason is Reason.SUCCESS:
             low = middle
         else:
             high = middle - 1

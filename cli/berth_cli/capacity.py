@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from berth_cli.inputs.snapshot import MemberSnapshot
-from berth_cli.inputs.workloads import Workload
+from berth_cli.inputs.templates import ResourceTemplate
 from berth_cli.report import NodesLost, Report, nodes_lost, say_losses
 from berth_cli.terminal import BOLD, GREEN, RED, YELLOW, Text, bar, counted, say, table
-from berth_contract.demand import Question
+from berth_contract.demand import Question, decode_demand
 
 
 class Count(Report):
@@ -29,12 +29,12 @@ class Capacity(Report):
     notes: list[str] = []
 
 
-def capacity(workloads: Iterable[Workload], member: MemberSnapshot) -> Capacity:
+def capacity(workloads: Iterable[ResourceTemplate], member: MemberSnapshot) -> Capacity:
     counts = []
     for workload in workloads:
-        if workload.load:
-            named, load = workload.reference, workload.load
-            estimate = member.estimate(Question(load, named.identity))
+        if workload.workload:
+            named, demand = workload.reference, decode_demand(workload.workload.demand)
+            estimate = member.estimate(Question(demand, named.identity))
             running = member.running(named.identity)
             replicas = 1 if workload.replicas is None else workload.replicas
             name, fits = f"{named.kind.lower()}/{named.name}", running + estimate.free >= replicas

@@ -7,48 +7,52 @@ from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from berth_cli import capacity, explain, plan
+from berth_cli.affected import Affected, AffectedWorkloads
 from berth_cli.inputs.files import read_files
-from berth_cli.inputs.given import Proposal, add_control_plane, in_namespace, member_from, split_members
 from berth_cli.inputs.manifest import BadInput, Manifest, Unreachable
+from berth_cli.inputs.proposal import Proposal, add_control_plane, in_namespace, member_from, split_members
 from berth_cli.inputs.snapshot import Snapshot
-from berth_cli.simulation import Simulation
-from berth_cli.subjects import Subject, Subjects
+from berth_cli.rehearsal import Rehearsal
 from berth_contract.gates import GATES
 from berth_kube import kinds
+from berth_kube.flags import enabled_gates
+from berth_scheduler.api.binding import DEFAULT_SCHEDULER
 from berth_scheduler.api.cluster import CLUSTERS
+from berth_scheduler.engine.ports import Settings
 from berth_scheduler.placement.wording import listing
-from berth_scheduler.plugins.registry import Plugins, load_plugins
+from berth_scheduler.plugins.registry import load_plugins
 
 if TYPE_CHECKING:
     from berth_cli.inputs.live import Server
 
 T = TypeVar("T")
 #: Given the namespace in use, picks what the command is about.
-Choose = Callable[[Subjects, str], list[Subject]]
+Choose = Callable[[AffectedWorkloads, str], list[Affected]]
 
 
 def run_plan(options: argparse.Namespace) -> plan.Plan:
     if not options.filename and not options.without_cluster:
         raise BadInput("give workloads or policies with -f, or a cluster with --without-cluster")
-    snapshot, subjects = gather(options, lambda found, _: found.affected(options.without_cluster))
-    if not subjects and not options.without_cluster:
+    snapshot, workloads = gather(options, lambda found, _: found.affected(options.without_cluster))
+    if not workloads and not options.without_cluster:
         raise BadInput("the files hold no workload, and no policy that selects one")
-    simulation = Simulation(snapshot, _plugins(options))
-    report = plan.plan(subjects, simulation)
-    report.notes = _notes(snapshot, simulation)
+    rehearsal = _rehearsal(snapshot, workloads, options)
+    report = plan.plan(workloads, rehearsal)
+    report.notes = _notes(snapshot, rehearsal)
     return report
 
 
 def run_explain(options: argparse.Namespace) -> explain.Explanation:
-    def choose(found: Subjects, namespace: str) -> list[Subject]:
+    def choose(found: AffectedWorkloads, namespace: str) -> list[Affected]:
         return [found.named("/".join(options.name), namespace, strictly=bool(options.namespace))]
 
-    snapshot, [subject] = gather(options, choose)
-    if subject.request and options.replicas is not None:
-        subject = subject._replace(request=subject.request.resized(options.replicas))
-    simulation = Simulation(snapshot, _plugins(options))
-    report = explain.explain(subject, simulation)
-    report.notes = _notes(snapshot, simulation) + report.notes
+    snapshot, workloads = gather(options, choose)
+    [affected] = workloads
+    if affected.request and options.replicas is not None:
+        affected = affected._replace(request=affected.request.resized(options.replicas))
+    rehearsal = _rehearsal(snapshot, workloads, options)
+    report = explain.explain(affected, rehearsal)
+    report.notes = _notes(snapshot, rehearsal) + report.notes
     return report
 
 
@@ -57,32 +61,32 @@ def run_capacity(options: argparse.Namespace) -> capacity.Capacity:
 
     def split(namespace: str) -> tuple[list[Manifest], Proposal]:
         members, proposal = split_members(in_namespace(manifests, options.namespace or namespace), [name])
-        if not any(each.load for each in proposal.workloads.values()):
+        if not any(each.workload for each in proposal.templates.values()):
             raise BadInput("the files hold no Deployment, StatefulSet, ReplicaSet, Job or Pod to count")
         return members.get(name, []), proposal
 
     async def from_server() -> capacity.Capacity:
         async with _connect(options) as server:
             _, proposal = split(server.namespace)
-            return capacity.capacity(proposal.workloads.values(), await server.member(name, "server", notes))
+            return capacity.capacity(proposal.templates.values(), await server.member(name, "server", notes))
 
     if any(each.resource == kinds.NODES for each in manifests):
         _refuse_nodes_of_several_clusters(manifests)
         own, proposal = split("default")
         member = member_from(name, own, notes)
         assert member
-        report = capacity.capacity(proposal.workloads.values(), member)
+        report = capacity.capacity(proposal.templates.values(), member)
     else:
         report = _ask_server(from_server(), "Nodes")
     report.notes = notes
     return report
 
 
-def gather(options: argparse.Namespace, choose: Choose) -> tuple[Snapshot, list[Subject]]:
+def gather(options: argparse.Namespace, choose: Choose) -> tuple[Snapshot, list[Affected]]:
     """Files that hold Clusters describe the whole control plane, and no server is asked."""
     manifests = read_files(options.filename)
 
-    def add_files(snapshot: Snapshot, namespace: str) -> list[Subject]:
+    def add_files(snapshot: Snapshot, namespace: str) -> list[Affected]:
         given = in_namespace(manifests, namespace)
         add_control_plane(given, snapshot)
         members, proposal = split_members(given, snapshot.clusters)
@@ -91,8 +95,7 @@ def gather(options: argparse.Namespace, choose: Choose) -> tuple[Snapshot, list[
             raise BadInput(
                 f"no cluster {unknown[0]} among {listing(sorted(snapshot.clusters), 20) or 'none'}"
             )
-        for name in options.without_cluster:
-            snapshot.clusters.pop(name, None)
+        snapshot.lost = [snapshot.clusters.pop(name) for name in dict.fromkeys(options.without_cluster)]
         for name, own in members.items():
             if (
                 name in snapshot.clusters
@@ -100,18 +103,18 @@ def gather(options: argparse.Namespace, choose: Choose) -> tuple[Snapshot, list[
                 and (member := member_from(name, own, snapshot.notes))
             ):
                 snapshot.members[name] = member
-        return choose(Subjects(snapshot, proposal), namespace)
+        return choose(AffectedWorkloads(snapshot, proposal), namespace)
 
-    async def from_server() -> tuple[Snapshot, list[Subject]]:
+    async def from_server() -> tuple[Snapshot, list[Affected]]:
         async with _connect(options) as server:
             namespace = options.namespace or server.namespace
             snapshot = await server.control_plane(namespace)
-            subjects = add_files(snapshot, namespace)
+            workloads = add_files(snapshot, namespace)
             if not options.summaries_only:
                 await server.add_members(
-                    snapshot, _worth_reading(snapshot, subjects), dict(options.member_context)
+                    snapshot, _worth_reading(snapshot, workloads), dict(options.member_context)
                 )
-            return snapshot, subjects
+            return snapshot, workloads
 
     if any(each.resource == CLUSTERS for each in manifests):
         snapshot = Snapshot()
@@ -136,8 +139,8 @@ def _connect(options: argparse.Namespace) -> "AbstractAsyncContextManager[Server
     return connect(Kubeconfig(options.kubeconfig, options.context))
 
 
-def _worth_reading(snapshot: Snapshot, subjects: list[Subject]) -> list[str]:
-    requests = [each.request for each in subjects if each.request and each.request.binding.is_workload]
+def _worth_reading(snapshot: Snapshot, workloads: list[Affected]) -> list[str]:
+    requests = [each.request for each in workloads if each.request and each.request.binding.is_workload]
     placements = {each.placement.text: each.placement for each in requests}.values()
     return [
         name
@@ -153,19 +156,26 @@ def _refuse_nodes_of_several_clusters(manifests: list[Manifest]) -> None:
         )
 
 
-def _plugins(options: argparse.Namespace) -> Plugins:
+def _rehearsal(snapshot: Snapshot, workloads: list[Affected], options: argparse.Namespace) -> Rehearsal:
+    gates = enabled_gates(GATES, options.feature_gates)
     try:
-        plugins = load_plugins(options.plugins, GATES)
+        plugins = load_plugins(options.plugins, gates)
     except ValueError as error:
         raise BadInput(error) from None
     if plugins.unknown:
         raise BadInput(f"no plugin {plugins.unknown[0]}")
-    return plugins
+    for member in snapshot.members.values() if "ResourceQuotaEstimate" not in gates else ():
+        member.remove_all(kinds.QUOTAS)
+    names = {each.request.binding.scheduler_name for each in workloads if each.request} - {DEFAULT_SCHEDULER}
+    if names and not options.scheduler_name:
+        snapshot.notes.append(f"This supposes that Berth also runs as scheduler {listing(sorted(names))}.")
+    settings = Settings(plugins, gates=gates, propagates_empty=options.enable_empty_workload_propagation)
+    return Rehearsal(snapshot, settings, options.scheduler_name)
 
 
-def _notes(snapshot: Snapshot, simulation: Simulation) -> list[str]:
+def _notes(snapshot: Snapshot, rehearsal: Rehearsal) -> list[str]:
     notes = sorted(snapshot.notes)
-    if names := sorted(simulation.summarised):
+    if names := sorted(rehearsal.summarised):
         notes.append(
             f"Room in {listing(names)} comes only from a status summary, which cannot see single nodes."
         )

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from berth_cli.inputs.workloads import Workload
+from berth_cli.inputs.templates import ResourceTemplate
 from berth_contract.demand import NodeClaim, Requirements
 from berth_kube import footprint
 from berth_kube.pods import PodTemplate
@@ -36,7 +36,7 @@ class Detector:
                 index = key.rpartition("/")[0], each.api_version, each.kind, each.name
                 self._selectors.setdefault(index, []).append((key, each))
 
-    def policy_for(self, workload: Workload, claimed_by: str = "") -> str:
+    def policy_for(self, workload: ResourceTemplate, claimed_by: str = "") -> str:
         """The key of the policy that applies, if any. One that has it keeps it, unless another preempts."""
         ranks = self._ranks(workload)
         if claimed_by in ranks:
@@ -48,13 +48,15 @@ class Detector:
             }
         return min(ranks, key=lambda key: (ranks[key], key), default="")
 
-    def binding_object(self, workload: Workload, policy_key: str) -> dict[str, Any]:
-        named, placement = workload.reference, self._policies[policy_key].spec.placement
+    def binding_object(self, workload: ResourceTemplate, policy_key: str) -> dict[str, Any]:
+        named, policy = workload.reference, self._policies[policy_key].spec
+        placement = policy.placement
         namespace, _, name = policy_key.rpartition("/")
         spec: dict[str, Any] = {"resource": named, "placement": placement}
-        if workload.template:
+        spec |= {"schedulerName": policy.scheduler_name, "suspension": policy.suspension}
+        if workload.pod:
             spec["replicas"] = 1 if workload.replicas is None else workload.replicas
-            spec["replicaRequirements"] = _requirements(workload.template)
+            spec["replicaRequirements"] = _requirements(workload.pod)
         if placement.workload_affinity:
             spec["workloadAffinityGroups"] = _groups(workload, placement.workload_affinity)
         labels = (
@@ -71,7 +73,7 @@ class Detector:
             "spec": msgspec.to_builtins(spec),
         }
 
-    def binding(self, workload: Workload, policy_key: str, existing: Binding | None) -> Binding:
+    def binding(self, workload: ResourceTemplate, policy_key: str, existing: Binding | None) -> Binding:
         made = binding_of(
             msgspec.json.decode(
                 msgspec.json.encode(self.binding_object(workload, policy_key)), type=BindingObject
@@ -87,9 +89,11 @@ class Detector:
             replicas=existing.replicas if workload.replicas is None else made.replicas,
             requirements=made.requirements,
             groups=made.groups,
+            scheduler_name=made.scheduler_name,
+            suspension=replace(made.suspension, scheduling=existing.suspension.scheduling),
         )
 
-    def _ranks(self, workload: Workload) -> dict[str, tuple[bool, int, int]]:
+    def _ranks(self, workload: ResourceTemplate) -> dict[str, tuple[bool, int, int]]:
         """Lower is better: namespaced, then by priority, then selecting by name, by label or by kind."""
         named, ranks = workload.reference, dict[str, tuple[bool, int, int]]()
         for scope in (named.namespace, ""):
@@ -118,7 +122,7 @@ def _requirements(template: PodTemplate) -> Requirements:
     )
 
 
-def _groups(workload: Workload, affinity: WorkloadAffinity) -> WorkloadGroups:
+def _groups(workload: ResourceTemplate, affinity: WorkloadAffinity) -> WorkloadGroups:
     def group(term: GroupBy | None) -> str:
         key = term.group_by_label_key if term else ""
         return f"{key}={workload.labels[key]}" if key in workload.labels else ""

@@ -1,15 +1,13 @@
 """`berth explain`: how each cluster fares for one workload."""
 
 from berth_cli import advice
+from berth_cli.affected import Affected, describe
+from berth_cli.rehearsal import Rehearsal
 from berth_cli.report import NodesLost, Report, nodes_lost, say_losses
-from berth_cli.simulation import Simulation
-from berth_cli.subjects import Subject, describe
 from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, bar, counted, say, table
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
-from berth_scheduler.placement.candidates import PluginError
-from berth_scheduler.placement.decide import rehearse
-from berth_scheduler.placement.model import Candidate, Reason, Request, Trial
+from berth_scheduler.placement.model import Candidate, Reason, Request, Trial, Trigger
 
 
 class ClusterRow(Report):
@@ -44,18 +42,20 @@ class Explanation(Report):
     notes: list[str] = []
 
 
-def explain(subject: Subject, simulation: Simulation) -> Explanation:
-    request = subject.request
+def explain(affected: Affected, rehearsal: Rehearsal) -> Explanation:
+    request = affected.request
     if request is None:
-        return Explanation(describe(subject.workload), False, advice.NO_POLICY, reason="NoPolicy")
-    binding, decision = request.binding, simulation.decide(request)
+        return Explanation(describe(affected.workload), False, advice.NO_POLICY, reason="NoPolicy")
+    binding = request.binding
+    if not rehearsal.serves(binding):
+        return Explanation(
+            describe(affected.workload), False, advice.OTHER_SCHEDULER, reason="OtherScheduler"
+        )
+    decision = rehearsal.attempt(binding).decision
     succeeded, trials = decision.reason is Reason.SUCCESS, decision.trials
-    pending = advice.beyond_room(request, decision, simulation)
+    pending = advice.beyond_room(request, decision, rehearsal)
     if succeeded and not trials:
-        try:
-            trials = rehearse(request, simulation.world, simulation)
-        except (PluginError, ValueError):
-            trials = ()
+        trials = rehearsal.suppose(request, Trigger.RECHECK).trials
     shown = max(reversed(trials), key=lambda each: (not each.refusal, len(each.candidates)), default=None)
     gets = (
         binding.placed
@@ -63,17 +63,17 @@ def explain(subject: Subject, simulation: Simulation) -> Explanation:
         else {each.name: each.replicas for each in decision.targets}
     )
     candidates = {each.name: each for each in shown.candidates} if shown else {}
-    clusters = simulation.world.clusters
+    clusters = rehearsal.world.clusters
     rows = [
-        _row(binding, clusters[name], candidates.get(name), shown, simulation)
+        _row(binding, clusters.get(name) or candidates[name].cluster, candidates.get(name), shown, rehearsal)
         for name in (candidates | dict(sorted(clusters.items())) if shown else ())
     ]
     for row in rows:
-        row.has, row.gets = subject.placed.get(row.cluster), gets.get(row.cluster)
+        row.has, row.gets = affected.placed.get(row.cluster), gets.get(row.cluster)
     return Explanation(
-        workload=describe(subject.workload),
+        workload=describe(affected.workload),
         fits=succeeded and not pending,
-        advice=advice.advise(request, decision, pending, simulation),
+        advice=advice.advise(request, decision, pending, rehearsal),
         replicas=binding.replicas if binding.is_workload and not binding.moves_whole else None,
         policy=binding.policy or None,
         strategy=_strategy(request) if shown else None,
@@ -119,14 +119,14 @@ def _row(
     cluster: Cluster,
     candidate: Candidate | None,
     trial: Trial | None,
-    simulation: Simulation,
+    rehearsal: Rehearsal,
 ) -> ClusterRow:
     if candidate is None:
         plugin, why = trial.rejected[cluster.name] if trial else ("", "")
         return ClusterRow(cluster.name, rejected_by=plugin or None, rejection=why)
     if not binding.is_workload:
         return ClusterRow(cluster.name, score=candidate.score)
-    measure = simulation.measure(binding, cluster, in_detail=True)
+    measure = rehearsal.measure(binding, cluster)
     is_frozen = candidate.frozen and candidate.limit == candidate.frozen
     return ClusterRow(
         cluster.name,
@@ -151,7 +151,7 @@ def _strategy(request: Request) -> str:
 def _notes(request: Request, reason: Reason, breach: str, *, is_settled: bool) -> list[str]:
     binding, recorded = request.binding, request.binding.scheduled
     notes = [
-        binding.suspended and "Scheduling is suspended: nothing changes until it resumes.",
+        binding.suspension.scheduling and "Scheduling is suspended: nothing changes until it resumes.",
         binding.deleting and "The binding is being deleted.",
         is_settled and "It is settled: replicas move only when its size or policy changes, or on request.",
         breach and f"It breaks its spread constraint of {breach}, and is left so.",

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from berth_cli import advice
+from berth_cli.affected import Affected
+from berth_cli.rehearsal import Rehearsal
 from berth_cli.report import Report
-from berth_cli.simulation import Simulation
-from berth_cli.subjects import Subject
 from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, counted, progress, say, table
 from berth_scheduler.placement.model import Reason
 
@@ -31,13 +31,13 @@ class Plan(Report):
     notes: list[str] = []
 
 
-def plan(subjects: Sequence[Subject], simulation: Simulation) -> Plan:
+def plan(workloads: Sequence[Affected], rehearsal: Rehearsal) -> Plan:
     """As if applied together: one that has to wait for the others' pods to land is decided last."""
     steps: dict[int, Step] = {}
     for in_burst in (True, False):
-        for number, subject in enumerate(subjects):
-            progress(f"Planning {len(steps) + 1:,} of {len(subjects):,}")
-            if number not in steps and (step := _step(subject, simulation, in_burst=in_burst)):
+        for number, affected in enumerate(workloads):
+            progress(f"Planning {len(steps) + 1:,} of {len(workloads):,}")
+            if number not in steps and (step := _step(affected, rehearsal, in_burst=in_burst)):
                 steps[number] = step
     return Plan(all(step.fits for step in steps.values()), [steps[number] for number in sorted(steps)])
 
@@ -63,21 +63,24 @@ def show(found: Plan) -> None:
     say(f"{counted(len(found.workloads), 'workload')}, {changed} changing, ", verdict)
 
 
-def _step(subject: Subject, simulation: Simulation, *, in_burst: bool) -> Step | None:
-    request, now, names = subject.request, subject.placed, (subject.workload.namespace, subject.name)
+def _step(affected: Affected, rehearsal: Rehearsal, *, in_burst: bool) -> Step | None:
+    request, now, names = affected.request, affected.placed, (affected.workload.namespace, affected.name)
     if request is None:
         return Step(*names, False, "NoPolicy", now, now, advice=advice.NO_POLICY)
     binding = request.binding
-    if binding.suspended:
+    if binding.suspension.scheduling:
         return Step(*names, True, "Suspended", now, now, binding.policy or None)
-    decision = simulation.decide(request, in_burst=in_burst)
-    if in_burst and decision.reason is not Reason.SUCCESS:
-        decision = simulation.decide(request)
-        if decision.reason is Reason.SUCCESS:
+    if not rehearsal.serves(binding):
+        return Step(*names, True, "OtherScheduler", now, now, binding.policy or None)
+    written = rehearsal.attempt(binding, in_burst=in_burst)
+    if in_burst and written.decision.reason is not Reason.SUCCESS:
+        written = rehearsal.attempt(binding)
+        if written.decision.reason is Reason.SUCCESS:
             return None
-    pending = advice.beyond_room(request, decision, simulation)
+    decision = written.decision
+    pending = advice.beyond_room(request, decision, rehearsal)
     fits = decision.reason is Reason.SUCCESS and not pending
-    planned = {each.name: each.replicas for each in binding.targets if each.name in simulation.world.clusters}
+    planned = {each.name: each.replicas for each in binding.targets if rehearsal.world.staying(each.name)}
     if decision.targets is not None:
         planned = {each.name: each.replicas for each in decision.targets}
     step = Step(
@@ -90,8 +93,8 @@ def _step(subject: Subject, simulation: Simulation, *, in_burst: bool) -> Step |
         decision.message or None,
         pending,
     )
-    step.advice = None if fits else advice.advise(request, decision, pending, simulation)
-    simulation.reserve(binding, decision)
+    step.advice = None if fits else advice.advise(request, decision, pending, rehearsal)
+    rehearsal.carry_out(written)
     return step
 
 

@@ -25,6 +25,10 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  # Without this, every namespace is written one binding at a time, in case it has such a quota.
+  - apiGroups: [policy.karmada.io]
+    resources: [federatedresourcequotas]
+    verbs: [list, watch]
   # Pod templates. Without these, estimates go by the binding's replicaRequirements.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, replicasets]

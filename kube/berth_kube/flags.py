@@ -90,6 +90,17 @@ def _gate_settings(known: Collection[str], text: str) -> list[tuple[str, bool]]:
     return settings
 
 
+def gates_argument(gates: Mapping[str, str], ignored: Collection[str]) -> dict[str, Any]:
+    """The options of `--feature-gates`, for argparse."""
+    settings = partial(_gate_settings, {*gates, *gates.values(), *ignored})
+    return {"type": settings, "action": "extend", "default": [], "metavar": "NAME=BOOL,..."}
+
+
+def enabled_gates(gates: Mapping[str, str], settings: Sequence[tuple[str, bool]]) -> frozenset[str]:
+    given = dict(settings)
+    return frozenset(gate for gate, stage in gates.items() if given.get(gate, given.get(stage, True)))
+
+
 class Flags(argparse.ArgumentParser):
     """Holds the flags that both services have. `gates` gives the class of each gate that has an effect."""
 
@@ -110,14 +121,8 @@ class Flags(argparse.ArgumentParser):
         self.add_argument("--secure-port", type=port, metavar="PORT", help="See --bind-address.")
         self.flag("logging-format", "text", "text or json.", choices=("text", "json"))
         self.add_argument("-v", "--v", type=int, default=0, help="Verbosity. 4 and above logs each decision.")
-        self.add_argument(
-            "--feature-gates",
-            type=partial(_gate_settings, {*gates, *gates.values(), *ignored_gates}),
-            action="extend",
-            default=[],
-            metavar="NAME=BOOL,...",
-            help=f"All are on by default: {', '.join(gates)}.",
-        )
+        all_on = f"All are on by default: {', '.join(gates)}."
+        self.add_argument("--feature-gates", **gates_argument(gates, ignored_gates), help=all_on)
         self.add_argument("command", nargs="?", choices=["version"], help="Print the version and exit.")
         for name, is_switch in IGNORED.items():
             self.add_argument(f"--{name}", help=argparse.SUPPRESS, **(_SWITCH if is_switch else {}))
@@ -148,9 +153,7 @@ class Flags(argparse.ArgumentParser):
             print(self.prog, version("berth-scheduler"))
             self.exit()
         given = dict(flags.feature_gates)
-        flags.gates = frozenset(
-            gate for gate, stage in self._gates.items() if given.get(gate, given.get(stage, True))
-        )
+        flags.gates = enabled_gates(self._gates, flags.feature_gates)
         flags.ignored = [
             f"--{name}" for name in IGNORED if getattr(flags, name.replace("-", "_")) is not None
         ]

@@ -20,7 +20,6 @@ from berth_kube.decoding import decoder
 from berth_kube.model import Model, Object, Resource
 from berth_kube.pacing import Backoff
 from berth_kube.store import Store, name_of
-from berth_kube.store import ordinal as ordinal
 
 PAGE_SIZE = 1000
 #: Larger pages cost the server less. Nothing is served during a first list, so it can afford their pauses.

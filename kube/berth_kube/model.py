@@ -88,3 +88,8 @@ def epoch(moment: datetime | None) -> float:
 
 def rfc3339(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def ordinal(resource_version: str) -> int:
+    """Versions of one kind can be compared as numbers. 0 if this server's cannot."""
+    return int(resource_version) if resource_version.isdecimal() else 0

@@ -79,6 +79,18 @@ class SchedulingGate(Model, frozen=True):
     name: str = ""
 
 
+class ClaimSource(Model, frozen=True):
+    claim_name: str = ""
+
+
+class Volume(Model, frozen=True):
+    persistent_volume_claim: ClaimSource | None = None
+
+    @property
+    def is_claim(self) -> bool:
+        return self.persistent_volume_claim is not None
+
+
 class PodSpec(Model, frozen=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
@@ -93,6 +105,7 @@ class PodSpec(Model, frozen=True):
     priority_class_name: str = ""
     active_deadline_seconds: int | None = None
     scheduling_gates: tuple[SchedulingGate, ...] = ()
+    volumes: tuple[Volume, ...] = ()
 
 
 class TemplateMeta(Model, frozen=True):

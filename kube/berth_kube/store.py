@@ -7,7 +7,7 @@ import structlog
 from prometheus_client import Counter
 
 from berth_kube.decoding import Json, decoder, shallow
-from berth_kube.model import Model, Object, Resource, object_key
+from berth_kube.model import Model, Object, Resource, object_key, ordinal
 
 UNREADABLE = Counter(
     "berth_unreadable_objects_total", "Objects that could not be read or acted on.", ["kind"]
@@ -154,11 +154,6 @@ def name_of(text: Json) -> tuple[str, str]:
     except ValueError:
         name = _Name()
     return object_key(name.namespace, name.name), name.resource_version
-
-
-def ordinal(resource_version: str) -> int:
-    """Versions of one kind can be compared as numbers. 0 if this server's cannot."""
-    return int(resource_version) if resource_version.isdecimal() else 0
 
 
 def _same(old: object, new: object) -> bool:

@@ -15,7 +15,7 @@ class WorkQueue:
         self._heap: list[tuple[int, int, str]] = []
         # The priority at which each claimed key was added again, if it was.
         self._claimed: dict[str, int | None] = {}
-        self._backing_off: dict[str, asyncio.TimerHandle] = {}
+        self._backing_off: dict[str, tuple[asyncio.TimerHandle, int]] = {}
         self._arrivals = itertools.count()
         self._not_empty = asyncio.Event()
 
@@ -24,8 +24,10 @@ class WorkQueue:
 
     def add(self, key: str, priority: int = 0) -> None:
         """Cuts any backoff short. A key added twice keeps the higher priority."""
-        if timer := self._backing_off.pop(key, None):
+        if key in self._backing_off:
+            timer, before = self._backing_off.pop(key)
             timer.cancel()
+            priority = max(priority, before)
         if key in self._claimed:
             earlier = self._claimed[key]
             self._claimed[key] = priority if earlier is None else max(earlier, priority)
@@ -51,19 +53,20 @@ class WorkQueue:
 
     def retry_all(self) -> None:
         """Ends every backoff, for when the cause of the failures is known to be over."""
-        for key in list(self._backing_off):
-            self.add(key)
+        for key, (_, priority) in list(self._backing_off.items()):
+            self.add(key, priority)
 
     def _release(self, claim: "Claim") -> None:
         again = self._claimed.pop(claim.key)
         if not claim.failed:
             self._limiter.forget(claim.key)
         if again is not None:
-            self.add(claim.key, again)
+            self.add(claim.key, max(again, claim.priority) if claim.failed else again)
         elif claim.failed:
             loop = asyncio.get_running_loop()
             delay = self._limiter.delay(claim.key, loop.time())
-            self._backing_off[claim.key] = loop.call_later(delay, self.add, claim.key, claim.priority)
+            timer = loop.call_later(delay, self.add, claim.key, claim.priority)
+            self._backing_off[claim.key] = timer, claim.priority
 
 
 class Claim:

@@ -104,6 +104,6 @@ def main() -> int:
     # Name lookups run on libuv's four threads, which a few unreachable estimators would otherwise fill.
     os.environ.setdefault("UV_THREADPOOL_SIZE", "32")
     from berth_kube.service import run_service  # late, so that --help and mistakes answer at once
-    from berth_scheduler.scheduler import Scheduler
+    from berth_scheduler.service.scheduler import Scheduler
 
     return run_service(PROGRAM, flags, lambda client: Scheduler(client, flags))

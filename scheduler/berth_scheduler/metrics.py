@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from berth_kube.probes import buckets
-from berth_scheduler.placement.model import Reason, Trigger
+from berth_scheduler.placement.model import Decision, Reason, Trigger
 
 _ATTEMPTS = Counter(
     "karmada_scheduler_schedule_attempts_total", "Decisions made.", ["result", "schedule_type"]
@@ -38,7 +38,9 @@ _PLUGINS = Histogram(
     ["plugin", "extension_point", "result"],
     buckets=buckets(0.00001, 1.5, 20),
 )
-INCOMING = Counter("karmada_scheduler_queue_incoming_bindings_total", "Bindings queued, by cause.", ["event"])
+_INCOMING = Counter(
+    "karmada_scheduler_queue_incoming_bindings_total", "Bindings queued, by cause.", ["event"]
+)
 
 ESTIMATOR_UP = Gauge("berth_estimator_up", "1 while the cluster's estimator answers.", ["cluster"])
 ESTIMATOR_LATENCY = Histogram(
@@ -58,7 +60,7 @@ class Gauges(NamedTuple):
 
 
 class StateCollector(Collector):
-    """Counts when scraped, so that the pipeline need not keep count."""
+    """Counts when scraped, so that the engine need not keep count."""
 
     def __init__(self, read: Callable[[], Gauges]) -> None:
         self._read = read
@@ -86,15 +88,26 @@ def _family(name: str, meaning: str, label: str, values: Mapping[str, int]) -> G
     return family
 
 
-def record_attempt(trigger: Trigger, succeeded: bool, seconds: float) -> None:
-    attempts, durations = _attempt_series(trigger is Trigger.SCALED, succeeded)
-    attempts.inc()
-    durations.observe(seconds)
+def record_queued(cause: str) -> None:
+    _incoming_series(cause).inc()
+
+
+def record_attempt(decision: Decision, was_written: bool, seconds: float) -> None:
+    if decision.trigger:
+        succeeded = was_written and decision.reason is Reason.SUCCESS
+        attempts, durations = _attempt_series(decision.trigger is Trigger.SCALED, succeeded)
+        attempts.inc()
+        durations.observe(seconds)
 
 
 def record_step(step: str, plugin: str, result: str, seconds: float) -> None:
     for histogram in _step_series(step, plugin, result):
         histogram.observe(seconds)
+
+
+@cache
+def _incoming_series(cause: str) -> Counter:
+    return _INCOMING.labels(cause)
 
 
 @cache

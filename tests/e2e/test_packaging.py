@@ -32,8 +32,8 @@ def test_the_wheel_holds_all_that_its_commands_need(tmp_path):
         run("berth", "plan", "-f", EXAMPLES, also="import berth_cli.inputs.live")
         == berth("plan", "-f", EXAMPLES).out
     )
-    for service in ("scheduler", "estimator"):
-        assert run(f"berth-{service}", "version", also=f"import berth_{service}.{service}").startswith(
+    for service, module in ("scheduler", "scheduler"), ("estimator", "server"):
+        assert run(f"berth-{service}", "version", also=f"import berth_{service}.service.{module}").startswith(
             f"berth-{service} "
         )
 

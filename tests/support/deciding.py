@@ -6,14 +6,11 @@ from berth_contract.gates import GATES
 from berth_scheduler.api.binding import BindingObject, binding_of
 from berth_scheduler.api.cluster import Cluster, ClusterObject, cluster_of
 from berth_scheduler.api.policy import Options
-from berth_scheduler.capacity.ledger import Ledger
-from berth_scheduler.capacity.load import declared_load
-from berth_scheduler.placement.decide import decide
-from berth_scheduler.placement.model import Request, World
-from berth_scheduler.placement.peers import Peers
+from berth_scheduler.engine.engine import Engine
+from berth_scheduler.engine.ports import Objects, Outputs, Settings
+from berth_scheduler.placement.model import Request
 from berth_scheduler.plugins.registry import load_plugins
-from berth_scheduler.rooms import BatchRooms
-from tests.support.objects import read
+from tests.support.objects import cluster, read
 
 PLUGINS = load_plugins("*", GATES)
 
@@ -29,16 +26,23 @@ def as_cluster(found):
 class Fleet:
     """Clusters known by their status summaries."""
 
-    def __init__(self, *clusters, plugins=PLUGINS, **settings):
-        self.world = World(
-            {each.name: each for each in map(as_cluster, clusters)}, plugins, Peers(), **settings
-        )
-        self.ledger = Ledger()
+    def __init__(self, *clusters, plugins=PLUGINS, options={}, **settings):
+        self._options = options
+        objects = Objects({each.name: each for each in map(as_cluster, clusters)})
+        self.engine = Engine(Settings(plugins, **settings), objects, {}, Outputs(), lambda: 0.0)
+        self.world = self.engine.world
 
     def decide(self, found, stuck=None, **options):
-        binding = as_binding(found)
-        request = Request(binding, binding.placement, Options(**options), stuck=stuck or {})
-        return decide(request, self.world, BatchRooms({}, self.ledger, declared_load, models=True))
+        binding, avoid = as_binding(found), dict.fromkeys(stuck or (), "its replicas are stuck")
+        request = Request(
+            binding, binding.placement, Options(**self._options | options), leave=stuck or {}, avoid=avoid
+        )
+        return self.engine.decide(request)
+
+    def with_room(self, cpu):
+        summary = as_cluster(cluster("any", cpu)).summary
+        clusters = [msgspec.structs.replace(each, summary=summary) for each in self.world.clusters.values()]
+        return Fleet(*clusters, options=self._options)
 
     def place(self, found, **options):
         """The replicas by cluster, or the reason for which there are none."""

@@ -3,6 +3,7 @@
 import time
 from contextlib import ExitStack
 
+import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from berth_kube import kinds
@@ -10,7 +11,7 @@ from berth_kube.model import Resource
 from berth_sandbox.process import free_port, wait_for
 from berth_scheduler.api.binding import CLUSTER_BINDINGS, RESOURCE_BINDINGS
 from berth_scheduler.api.cluster import CLUSTERS
-from berth_scheduler.api.policy import CLUSTER_POLICIES, POLICIES
+from berth_scheduler.api.policy import CLUSTER_POLICIES, FEDERATED_QUOTAS, POLICIES
 from tests.support import objects, wire
 from tests.support.objects import condition, placed
 from tests.support.proxy import Proxy
@@ -18,7 +19,7 @@ from tests.support.proxy import Proxy
 CONTROLLERS = [kinds.DEPLOYMENTS, kinds.REPLICA_SETS, kinds.STATEFUL_SETS, kinds.JOBS]
 MEMBER_KINDS = [*CONTROLLERS, kinds.PODS, kinds.NODES, kinds.QUOTAS, kinds.LIMIT_RANGES]
 PLANE_KINDS = [RESOURCE_BINDINGS, CLUSTER_BINDINGS, CLUSTERS, POLICIES, CLUSTER_POLICIES, *CONTROLLERS]
-PLANE_KINDS += [kinds.PODS, kinds.SERVICES, kinds.LEASES]
+PLANE_KINDS += [kinds.PODS, kinds.SERVICES, kinds.LEASES, FEDERATED_QUOTAS]
 
 
 def clear(server, resources: list[Resource]):
@@ -62,6 +63,15 @@ class Stage(ExitStack):
 
     def member(self, name="m1"):
         return self._server(name)
+
+    def send(self, method, path, text=None):
+        """To the control plane, as it is: Python's own JSON cannot hold all that a server can."""
+        headers = {
+            "Authorization": f"Bearer {self.sandbox.token}",
+            "Content-Type": "application/merge-patch+json",
+        }
+        with urllib3.PoolManager(ca_certs=str(self.sandbox.ca_file)) as pool:
+            return pool.request(method, self.plane.url + path, body=text, headers=headers).data
 
     def proxy(self, server, members=()):
         return self.enter_context(Proxy(self.sandbox, server, members))

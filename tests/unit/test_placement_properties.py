@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+from berth_scheduler.api.placement import Strategy
 from berth_scheduler.placement.spread import first_broken, rules_of
 from berth_scheduler.placement.webster import Ties, apportion
 from tests.support.deciding import Fleet, as_binding, as_cluster, counts, settled
@@ -37,23 +38,35 @@ def random_spread(rng):
     )
 
 
-def random_cases(count, strategies=DIVIDED):
+def random_overflow(rng):
+    names = rng.sample([f"c{n}" for n in range(7)], 7)
+    tiers = [{"affinityName": f"t{n}", "clusterNames": names[2 * n : 2 * n + 2]} for n in range(3)]
+    return {"clusterAffinities": [tiers[0] | {"overflowAffinities": tiers[1:]}]}
+
+
+def random_cases(count, strategies=DIVIDED, options=lambda rng: {}):
     """A placed binding, and then a changed fleet and size."""
     for seed in range(count):
         rng = random.Random(seed)
         clusters, placement = random_clusters(rng), rng.choice(strategies)
         if rng.random() < 0.3:
             placement = placement | only(*(f"c{n}" for n in rng.sample(range(7), 4)))
+        elif placement in (DYNAMIC, AGGREGATED) and rng.random() < 0.4:
+            placement = placement | random_overflow(rng)
         if rng.random() < 0.4:
             placement = placement | random_spread(rng)
         new = as_binding(binding(f"w{seed}", rng.randint(1, 30), placement))
-        first = Fleet(*clusters).decide(new)
-        yield Fleet(*clusters), new, first
+        fleet = Fleet(*clusters, options=(chosen := options(rng)))
+        first = fleet.decide(new)
+        yield fleet, new, first
         if first.reason == "Success":
             for each in clusters:
                 each["status"]["resourceSummary"]["allocatable"]["cpu"] = str(rng.choice([0, 2, 9, 40]))
                 each["spec"]["taints"] = [TAINT] * (rng.random() < 0.2)
-            changed, fleet = settled(new, first, replicas=rng.randint(1, 45)), Fleet(*clusters)
+            changed, fleet = (
+                settled(new, first, replicas=rng.randint(1, 45)),
+                Fleet(*clusters, options=chosen),
+            )
             yield fleet, changed, fleet.decide(changed)
 
 
@@ -89,7 +102,10 @@ def test_a_steady_scale_up_lowers_no_cluster_that_stays_selected(placements):
     grown = [each for each in placements if 0 < sum(each[1].placed.values()) < each[1].replicas]
     assert len(grown) > 200
     for _, asked, decision in grown:
-        for name, count in counts(decision).items() if asked.placement.strategy.follows_room else ():
+        overflows = asked.placement.terms[0].overflow_affinities  # these go back to an earlier tier
+        for name, count in (
+            counts(decision).items() if asked.placement.strategy.follows_room and not overflows else ()
+        ):
             assert count >= asked.placed.get(name, 0), asked.name
 
 
@@ -97,6 +113,38 @@ def test_deciding_again_changes_nothing(placements):
     copies = [each for each in random_cases(400, [DUPLICATED]) if each[2].reason == "Success"]
     for fleet, asked, decision in placements + copies:
         assert counts(fleet.decide(settled(asked, decision))) in (None, counts(decision)), asked.name
+
+
+def test_deciding_again_changes_nothing_under_berths_annotations_whatever_room_there_is_by_then():
+    def options(rng):
+        return {"min_per_cluster": rng.choice([0, 1, 1, 2]), "require_room": rng.random() < 0.5}
+
+    found = [
+        each for each in random_cases(900, (*DIVIDED, DUPLICATED), options) if each[2].reason == "Success"
+    ]
+    assert len(found) > 400
+    for fleet, asked, decision in found:
+        done = settled(asked, decision) if decision.targets is not None else asked
+        again = fleet.decide(done)
+        assert counts(again) in (None, done.placed), asked.name
+        if asked.placement.strategy is not Strategy.DUPLICATED:  # which gains a copy wherever one now fits
+            assert counts(fleet.with_room(1000).decide(done)) in (None, done.placed), asked.name
+
+
+def test_only_stuck_replicas_move_and_then_nothing_does(placements):
+    moved = 0
+    for number, (fleet, asked, decision) in enumerate(placements):
+        if not asked.placement.strategy.follows_room:
+            continue
+        rng, before = random.Random(number), settled(asked, decision)
+        name = rng.choice(list(before.placed))
+        stuck = {name: rng.randint(1, before.placed[name])}
+        if (after := counts(move := fleet.decide(before, stuck))) is not None:
+            lost = Counter(before.placed) - Counter(after)
+            assert (lost, sum(after.values())) == (stuck, asked.replicas), asked.name
+            assert counts(fleet.decide(settled(before, move))) is None, asked.name
+            moved += 1
+    assert moved > 300
 
 
 def test_the_fast_division_equals_webster_seat_by_seat():

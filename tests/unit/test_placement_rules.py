@@ -6,7 +6,17 @@ from berth_scheduler.api.binding import Component, Target
 from berth_scheduler.placement.model import Trigger
 from berth_scheduler.plugins.registry import load_plugins
 from tests.support.deciding import Fleet, as_binding, counts, settled
-from tests.support.objects import AGGREGATED, DUPLICATED, DYNAMIC, binding, cluster, only, ordered, spread
+from tests.support.objects import (
+    AGGREGATED,
+    DUPLICATED,
+    DYNAMIC,
+    binding,
+    cluster,
+    only,
+    ordered,
+    spread,
+    static,
+)
 
 RUNNING = binding("web", 4, placed={"a": 3, "b": 1})
 
@@ -101,3 +111,38 @@ def test_a_refusal_is_of_bounded_length():
 )
 def test_choosing_plugins(choice, filters):
     assert len(load_plugins(choice, ["WorkloadAffinity"]).filters) == filters
+
+
+def tiers(primary, *overflow):
+    rest = [{"affinityName": name, "clusterNames": [name]} for name in overflow]
+    term = {"affinityName": "primary", "clusterNames": primary, "overflowAffinities": rest}
+    return DYNAMIC | {"clusterAffinities": [term]}
+
+
+def test_a_stuck_replica_takes_no_healthy_ones_out_of_the_overflow():
+    fleet = Fleet(cluster("p1"), cluster("p2"), cluster("overflow"))
+    asked = settled(binding("web", 10, tiers(["p1", "p2"], "overflow"), placed={"p1": 1, "overflow": 9}))
+    assert fleet.place(asked, stuck={"p1": 1}) == {"p2": 1, "overflow": 9}
+
+
+@pytest.mark.parametrize(
+    ("placement", "now"),
+    [
+        (tiers(["a", "b"], "c"), {"a": 1, "b": 1, "c": 8}),
+        (static(a=1, b=1), {"a": 2, "b": 1}),
+        (static(a=1, b=1), {"a": 1, "b": 2}),
+    ],
+)
+def test_a_placement_that_meets_its_minimum_stays(placement, now):
+    asked = settled(binding("web", sum(now.values()), placement, placed=now))
+    assert Fleet(*map(cluster, now)).place(asked, min_per_cluster=1) == now
+
+
+def test_a_new_cluster_takes_only_its_minimum_from_the_overflow():
+    asked = settled(binding("web", 10, tiers(["a", "b"], "c"), placed={"a": 1, "c": 9}))
+    assert Fleet(*map(cluster, "abc")).place(asked, min_per_cluster=1) == {"a": 1, "b": 1, "c": 8}
+
+
+def test_control_characters_from_objects_reach_no_condition():
+    tainted = cluster("a", taints=[{"key": "\x1b[2J\nforged", "effect": "NoSchedule"}])
+    assert "taint \\x1b[2J\\nforged:NoSchedule" in Fleet(tainted).decide(binding("web")).message

@@ -6,8 +6,8 @@ from berth_cli.detector import Detector
 from berth_cli.inputs.files import read_files
 from berth_cli.inputs.snapshot import Snapshot
 from berth_kube.model import ObjectReference
-from berth_scheduler.api.binding import Progress
 from berth_scheduler.api.placement import Strategy
+from berth_scheduler.api.progress import Progress
 from tests.support.deciding import Fleet, as_binding, as_cluster
 from tests.support.members import FedMember
 from tests.support.objects import DATA
@@ -52,7 +52,7 @@ def test_plan_makes_the_binding_that_karmada_made():
         [str(FOLDER / name) for name in ("karmada-deployment.json", "propagationpolicy.json")]
     ):
         snapshot.add(manifest)
-    detector, [workload] = Detector(snapshot.policies), snapshot.workloads.values()
+    detector, [workload] = Detector(snapshot.policies), snapshot.templates.values()
     ours = detector.binding(workload, detector.policy_for(workload), None)
     theirs = as_binding(REAL["binding-1-before-scheduling"])
     for field in ("key", "policy", "placement", "replicas", "requirements"):

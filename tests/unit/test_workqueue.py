@@ -6,7 +6,7 @@ import pytest
 
 from berth_kube.workqueue import WorkQueue
 from berth_scheduler.main import read_flags
-from berth_scheduler.scheduler import retry_limiter
+from berth_scheduler.service.scheduler import retry_limiter
 
 pytestmark = pytest.mark.looptime
 
@@ -104,3 +104,12 @@ async def test_an_exception_is_a_failure_and_a_new_event_cuts_the_wait_short(loo
     assert await finish(queue) == ["a"]
     assert looptime == 0
     assert await is_empty(queue)
+
+
+async def test_retries_after_an_outage_keep_their_priority():
+    queue = queue_with("--rate-limiter-base-delay=1h")
+    queue.add("urgent", 9)
+    await finish(queue, failed=True)
+    queue.add("ordinary", 1)
+    queue.retry_all()
+    assert await finish(queue) == ["urgent", "ordinary"]

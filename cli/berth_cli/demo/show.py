@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from berth_cli import advice, commands, explain
+from berth_cli.arguments import define_commands
 from berth_cli.demo.controllers import CARRIED, Controllers, create_in_namespaces
 from berth_cli.inputs.files import read_files
-from berth_cli.inputs.given import in_namespace, split_members
 from berth_cli.inputs.kinds import POLICY_KINDS
 from berth_cli.inputs.manifest import BadInput, Manifest
-from berth_cli.main import define_commands
+from berth_cli.inputs.proposal import in_namespace, split_members
 from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, say
 from berth_kube import kinds
 from berth_sandbox.api import Json
@@ -32,7 +32,7 @@ def run_demo(folder: str, *, keep: bool) -> int:
     members, proposal = split_members(manifests, [each.name for each in clusters])
     asked = {
         (each.reference.kind, each.reference.namespace, each.reference.name)
-        for each in proposal.workloads.values()
+        for each in proposal.templates.values()
     }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

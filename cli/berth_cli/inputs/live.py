@@ -15,7 +15,7 @@ from berth_kube.credentials import CredentialsError, Kubeconfig
 from berth_kube.informer import list_pages
 from berth_kube.model import Resource
 from berth_scheduler.api.cluster import CLUSTERS, unreadable_cluster
-from berth_scheduler.api.workload import WORKLOAD_KINDS
+from berth_scheduler.workloads.templates import WORKLOAD_KINDS
 
 MEMBERS_AT_ONCE = 8
 

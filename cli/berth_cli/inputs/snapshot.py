@@ -5,8 +5,9 @@ from typing import Any
 
 from berth_cli.inputs.kinds import BINDINGS, POLICY_KINDS
 from berth_cli.inputs.manifest import Manifest
-from berth_cli.inputs.workloads import Workload, read_workload
+from berth_cli.inputs.templates import ResourceTemplate, read_template
 from berth_estimator.member import Member
+from berth_kube.model import Resource
 from berth_scheduler.api.binding import Binding, BindingObject, binding_of
 from berth_scheduler.api.cluster import CLUSTERS, Cluster, ClusterObject, cluster_of
 from berth_scheduler.api.policy import Policy, PolicyObject, policy_of
@@ -28,6 +29,10 @@ class MemberSnapshot(Member):
         source.apply(key, self._records.get((manifest.resource.kind, key)), record)
         self._records[manifest.resource.kind, key] = record
 
+    def remove_all(self, kind: Resource) -> None:
+        for entry in [each for each in self._records if each[0] == kind.kind]:
+            self._sources[kind].apply(entry[1], self._records.pop(entry), None)
+
 
 @dataclass
 class Snapshot:
@@ -35,8 +40,10 @@ class Snapshot:
     policies: dict[str, Policy] = field(default_factory=dict)
     # These two are by the identity of the workload.
     bindings: dict[str, Binding] = field(default_factory=dict)
-    workloads: dict[str, Workload] = field(default_factory=dict)
+    templates: dict[str, ResourceTemplate] = field(default_factory=dict)
     members: dict[str, MemberSnapshot] = field(default_factory=dict)
+    #: Clusters that are supposed to have been deleted.
+    lost: list[Cluster] = field(default_factory=list)
     #: What a reader should know before trusting the figures.
     notes: list[str] = field(default_factory=list)
 
@@ -50,5 +57,5 @@ class Snapshot:
             binding = manifest.read(BindingObject, binding_of)
             self.bindings[binding.resource.identity] = binding
         else:
-            workload = read_workload(manifest)
-            self.workloads[workload.reference.identity] = workload
+            workload = read_template(manifest)
+            self.templates[workload.reference.identity] = workload

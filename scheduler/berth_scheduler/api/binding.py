@@ -3,7 +3,7 @@
 import sys
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -20,16 +20,19 @@ from berth_kube.model import (
     object_key,
 )
 from berth_scheduler.api.placement import Placement, parse_placement
+from berth_scheduler.api.progress import MemberStatus, Progress, progress_of
 
 RESOURCE_BINDINGS = Resource("work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings")
 CLUSTER_BINDINGS = Resource("work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings")
 APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
+#: Marks a request as served when it is stamped ahead of our clock, which `lastScheduledTime` cannot.
+RESCHEDULED = "berth.scheduling/rescheduled"
 DEFAULT_SCHEDULER = "default-scheduler"
 
 POLICY_NAME = "propagationpolicy.karmada.io/name"
 POLICY_NAMESPACE = "propagationpolicy.karmada.io/namespace"
 CLUSTER_POLICY_NAME = "clusterpropagationpolicy.karmada.io/name"
-_CLAIM_LABELS = (
+CLAIM_LABELS = (
     "propagationpolicy.karmada.io/permanent-id",
     "clusterpropagationpolicy.karmada.io/permanent-id",
     "binding.karmada.io/managed-by",
@@ -37,6 +40,8 @@ _CLAIM_LABELS = (
     CLUSTER_POLICY_NAME,
 )
 _ABSENT = msgspec.Raw(b"null")
+
+T = TypeVar("T")
 
 
 class Component(Model, frozen=True):
@@ -56,8 +61,25 @@ class WorkloadGroups(Model, frozen=True):
     anti_affinity_group: str = ""
 
 
-class _Suspension(Model, frozen=True):
+class _ClusterNames(Model, frozen=True):
+    cluster_names: tuple[str, ...] = ()
+
+
+class Suspension(Model, frozen=True):
     scheduling: bool = False
+    dispatching: bool = False
+    dispatching_on_clusters: _ClusterNames = _ClusterNames()
+
+    def holds_back(self, cluster: str) -> bool:
+        return self.dispatching or cluster in self.dispatching_on_clusters.cluster_names
+
+
+class Rescheduled(Model, frozen=True):
+    version: Literal[1]
+    triggered_at: datetime
+
+
+_NOT_SUSPENDED = Suspension()
 
 
 class _Priority(Model, frozen=True):
@@ -76,16 +98,11 @@ class _Spec(Model, frozen=True):
     clusters: tuple[Target, ...] = ()
     placement: msgspec.Raw = _ABSENT
     scheduler_name: str = ""
-    suspension: _Suspension = _Suspension()
+    suspension: Suspension = _NOT_SUSPENDED
     reschedule_triggered_at: datetime | None = None
     schedule_priority: _Priority = _Priority()
     graceful_eviction_tasks: tuple[_Eviction, ...] = ()
     workload_affinity_groups: WorkloadGroups = WorkloadGroups()
-
-
-class _MemberStatus(Model, frozen=True):
-    cluster_name: str = ""
-    status: Any = None
 
 
 class _Status(Model, frozen=True):
@@ -93,19 +110,12 @@ class _Status(Model, frozen=True):
     last_scheduled_time: datetime | None = None
     scheduler_observed_generation: int = 0
     scheduler_observing_affinity_name: str = ""
-    aggregated_status: tuple[_MemberStatus, ...] = ()
+    aggregated_status: tuple[MemberStatus, ...] = ()
 
 
 class BindingObject(Object, frozen=True):
     spec: _Spec
     status: _Status = _Status()
-
-
-class Progress(NamedTuple):
-    """What a member cluster last reported of the workload's pods."""
-
-    ready: int = 0
-    existing: int | None = None
 
 
 class Binding(Model, frozen=True, kw_only=True):
@@ -127,11 +137,13 @@ class Binding(Model, frozen=True, kw_only=True):
     components: tuple[Component, ...] = ()
     targets: tuple[Target, ...] = ()
     scheduler_name: str = DEFAULT_SCHEDULER
-    suspended: bool = False
+    suspension: Suspension = _NOT_SUSPENDED
     priority: int = 0
     evicted_from: tuple[str, ...] = ()
     groups: WorkloadGroups = WorkloadGroups()
     reschedule_at: float = 0.0
+    #: The `reschedule_at` that was served ahead of its time, if any.
+    rescheduled: float = 0.0
     last_scheduled: float = 0.0
     observed_generation: int = 0
     observed_affinity: str = ""
@@ -166,15 +178,25 @@ class Binding(Model, frozen=True, kw_only=True):
 
     @property
     def wants_reschedule(self) -> bool:
-        return 0 < self.last_scheduled < self.reschedule_at
+        return 0 < self.last_scheduled < self.reschedule_at != self.rescheduled
 
     @property
     def scheduled(self) -> Condition:
         return _scheduled(self.conditions)
 
+    @property
+    def is_claimed(self) -> bool:
+        return any(map(self.labels.get, CLAIM_LABELS))
+
+    @property
+    def is_schedulable(self) -> bool:
+        return self.is_claimed and not self.suspension.scheduling
+
     def belongs_to(self, scheduler_name: str) -> bool:
-        claimed = any(map(self.labels.get, _CLAIM_LABELS))
-        return claimed and self.scheduler_name == scheduler_name and not self.suspended
+        return self.scheduler_name == scheduler_name and self.is_schedulable
+
+    def ready_in(self, cluster: str) -> int:
+        return self.progress[cluster].ready if cluster in self.progress else 0
 
     def units(self, targets: tuple[Target, ...]) -> dict[str, int]:
         """What `targets` amount to in each cluster, in the unit in which room is counted."""
@@ -185,6 +207,7 @@ def binding_of(found: BindingObject) -> Binding:
     meta, spec, status = found.metadata, found.spec, found.status
     conditions = bytes(status.conditions)
     _scheduled(conditions)  # so that a malformed list is found now
+    served = _stored(meta, RESCHEDULED, Rescheduled)
     return Binding(
         namespace=sys.intern(meta.namespace),
         name=meta.name,
@@ -202,16 +225,17 @@ def binding_of(found: BindingObject) -> Binding:
         components=spec.components,
         targets=spec.clusters,
         scheduler_name=sys.intern(spec.scheduler_name or DEFAULT_SCHEDULER),
-        suspended=spec.suspension.scheduling,
+        suspension=spec.suspension,
         priority=spec.schedule_priority.priority,
         evicted_from=tuple([task.from_cluster for task in spec.graceful_eviction_tasks]),
         groups=spec.workload_affinity_groups,
         reschedule_at=epoch(spec.reschedule_triggered_at),
+        rescheduled=epoch(served.triggered_at) if served else 0.0,
         last_scheduled=epoch(status.last_scheduled_time),
         observed_generation=status.scheduler_observed_generation,
         observed_affinity=status.scheduler_observing_affinity_name,
         conditions=conditions,
-        progress={each.cluster_name: _progress(each.status) for each in status.aggregated_status},
+        progress={each.cluster_name: progress_of(spec.resource, each) for each in status.aggregated_status},
     )
 
 
@@ -237,8 +261,9 @@ def _scheduled(conditions: bytes) -> Condition:
     return next((each for each in found or () if each.type == "Scheduled"), Condition())
 
 
-def _progress(status: object) -> Progress:
-    """Any kind may report anything here, so what is not a count is passed over."""
-    counts = {name: n for name, n in status.items() if type(n) is int} if isinstance(status, dict) else {}
-    of_a_job = counts.get("active", 0) + counts.get("succeeded", 0) if "readyReplicas" not in counts else 0
-    return Progress(counts.get("readyReplicas", of_a_job), counts.get("replicas"))
+def _stored(meta: Meta, annotation: str, model: type[T]) -> T | None:
+    """One of our own annotations. One that was spoilt, or is of a later version, counts as absent."""
+    try:
+        return msgspec.json.decode(meta.annotations[annotation], type=model)
+    except (KeyError, ValueError, RecursionError):
+        return None

@@ -54,6 +54,10 @@ class Affinity(_Memoising, frozen=True):
     def admits_name(self, name: str) -> bool:
         return name not in self.exclude and (not self.cluster_names or name in self._names)
 
+    def could_be_named(self, name: str) -> bool:
+        """Whether any tier could hold a cluster of which nothing but the name is known."""
+        return any(each.admits_name(name) for each in (self, *self.overflow_affinities))
+
     def tier(self, cluster: Cluster) -> int | None:
         """0 for the term itself, else the place of the first overflow that matches."""
         if self.matches(cluster):
@@ -146,6 +150,9 @@ class Placement(_Memoising, frozen=True):
 
     def term_named(self, name: str) -> Affinity | None:
         return next((term for term in self.cluster_affinities if term.affinity_name == name), None)
+
+    def admits_name(self, name: str) -> bool:
+        return any(term.could_be_named(name) for term in self.terms)
 
     def could_choose(self, cluster: Cluster) -> bool:
         return any(term.tier(cluster) is not None for term in self.terms)

@@ -4,12 +4,14 @@ from berth_contract.demand import MAX_COUNT
 from berth_kube.flags import boolean
 from berth_kube.model import Model, Object, Resource
 from berth_kube.selectors import LabelSelector
+from berth_scheduler.api.binding import DEFAULT_SCHEDULER, Suspension
 from berth_scheduler.api.placement import Placement
 
 POLICIES = Resource("policy.karmada.io/v1alpha1", "PropagationPolicy", "propagationpolicies")
 CLUSTER_POLICIES = Resource(
     "policy.karmada.io/v1alpha1", "ClusterPropagationPolicy", "clusterpropagationpolicies"
 )
+FEDERATED_QUOTAS = Resource("policy.karmada.io/v1alpha1", "FederatedResourceQuota", "federatedresourcequotas")
 REQUIRE_ROOM = "berth.scheduling/require-room"
 MIN_REPLICAS = "berth.scheduling/min-replicas-per-cluster"
 
@@ -27,6 +29,8 @@ class PolicySpec(Model, frozen=True):
     placement: Placement = Placement()
     priority: int = 0
     preemption: str = "Never"
+    scheduler_name: str = DEFAULT_SCHEDULER
+    suspension: Suspension = Suspension()
 
 
 class PolicyObject(Object, frozen=True):

@@ -5,10 +5,11 @@ timeout, however many bindings are waiting.
 """
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable
+import math
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from enum import Enum, auto
+from functools import partial
+from itertools import accumulate
 
 import structlog
 from grpclib.client import Channel
@@ -19,11 +20,14 @@ from berth_contract.demand import Demand, Part, Question
 from berth_contract.room import Room
 from berth_kube.model import ObjectReference
 from berth_kube.probes import Address
+from berth_proto import MAX_MESSAGE_BYTES
 from berth_scheduler import metrics
+from berth_scheduler.engine.ports import Mode, Wakeup
 from berth_scheduler.estimators import stock
 from berth_scheduler.estimators.dial import Dialer
 from berth_scheduler.estimators.outbox import Outbox
 from berth_scheduler.estimators.session import HEARTBEAT_SECONDS, News, Session
+from berth_scheduler.estimators.streams import open_stream
 
 MAX_BACKOFF = 3.0
 STOCK_CALLS_AT_ONCE = 8
@@ -39,25 +43,20 @@ _ABOUT_THE_REQUEST = (
 log = structlog.get_logger()
 
 
-class Mode(Enum):
-    #: Not known yet, but worth waiting one timeout for.
-    DIALLING = auto()
-    BERTH = auto()
-    STOCK = auto()
-    DOWN = auto()
-
-
 class Link:
     def __init__(self, cluster: str, addresses: tuple[Address, ...], dialer: Dialer, news: News) -> None:
         self.cluster = cluster
         self.addresses = addresses
         self.mode = Mode.DIALLING
         self.outbox = Outbox()
+        #: When it last stopped answering, by the event loop's clock.
+        self.answered_at = -math.inf
+        self._revision = 0
         self._dialer = dialer
         self._news = news
         self._channel: Channel | None = None
         self._dialled = asyncio.Event()
-        self._patience_ends = time.monotonic() + dialer.timeout
+        self._patience_ends = _now() + dialer.timeout
         self._stock_failure: asyncio.Queue[Exception] = asyncio.Queue()
         self._stock_calls = asyncio.Semaphore(STOCK_CALLS_AT_ONCE)
         self._latency = metrics.ESTIMATOR_LATENCY.labels(cluster)
@@ -67,18 +66,40 @@ class Link:
     def is_up(self) -> bool:
         return self.mode in (Mode.BERTH, Mode.STOCK)
 
+    @property
+    def silent_for(self) -> float:
+        return _now() - self.answered_at
+
+    @property
+    def minds_claims(self) -> bool:
+        """Whether a replica with a bound claim is sure not to be counted as unschedulable."""
+        return self.mode is Mode.BERTH and self._revision > 0
+
+    def reserve(self, workload: str, demand: Demand, count: int) -> None:
+        self.outbox.reserve(workload, demand, count)
+
+    def unreserve(self, workload: str) -> None:
+        self.outbox.unreserve(workload)
+
+    def set_wakeup(self, binding: str, wakeup: Wakeup | None) -> None:
+        self.outbox.set_wakeup(binding, wakeup)
+
     async def dialled(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._dialled.wait(), self._patience_ends - time.monotonic())
-        if self.mode is Mode.DIALLING and time.monotonic() >= self._patience_ends:
+            await asyncio.wait_for(self._dialled.wait(), self._patience_ends - _now())
+        if self.mode is Mode.DIALLING and _now() >= self._patience_ends:
             self._enter(Mode.DOWN, "no answer in time")
 
-    async def ask(self, questions: list[Question]) -> list[Room] | None:
-        """None if it did not answer, and is now in some other mode."""
-        return await self.outbox.ask(questions) if self.mode is Mode.BERTH else None
-
-    async def ask_stock(self, demand: Demand) -> int | None:
-        return await self._call(lambda channel: stock.max_available(channel, self.cluster, demand))
+    async def ask(self, questions: list[Question]) -> Mapping[Question, Room | None]:
+        """Leaves out what it could not get to, and what was meant for another kind of estimator."""
+        if self.mode is Mode.DIALLING:
+            await self.dialled()
+        if self.mode is Mode.STOCK:
+            questions = [each for each in questions if not each.workload]
+            return dict(zip(questions, await asyncio.gather(*map(self._ask_stock, questions)), strict=True))
+        questions = _one_message_of([each for each in questions if each.workload])
+        rooms = await self.outbox.ask(questions) if self.mode is Mode.BERTH else None
+        return dict(zip(questions, rooms or (), strict=False))
 
     async def unschedulable(self, workload: ObjectReference, threshold: float) -> int | None:
         return await self._call(
@@ -89,19 +110,19 @@ class Link:
         backoff = 0.0
         try:
             while True:
+                failure: Exception = ConnectionError("it has no address any more")
                 for address in self.addresses:
-                    began = time.monotonic()
+                    began = _now()
                     failure = await self._use(address)
                     if self.is_up:
                         break
                 # A connection that drops may be one replica of several going, so it gets a second chance.
-                dropped = (
-                    self.is_up and not isinstance(failure, TimeoutError) and time.monotonic() - began > 1
-                )
+                dropped = self.is_up and not isinstance(failure, TimeoutError) and _now() - began > 1
                 backoff = 0.0 if dropped else min(MAX_BACKOFF, backoff * 2 or 0.1)
                 self._enter(Mode.DIALLING if dropped else Mode.DOWN, _describe(failure))
                 await asyncio.sleep(backoff)
         finally:
+            self.answered_at = _now() if self.is_up else self.answered_at
             self.mode = Mode.DOWN
             self._dialled.set()
 
@@ -115,7 +136,8 @@ class Link:
                         session = Session(
                             self.cluster, self.outbox, self._news, self._dialer.timeout, self._latency
                         )
-                        await session.run(channel, on_ready=lambda: self._enter(Mode.BERTH))
+                        async with open_stream(channel) as stream:
+                            await session.run(stream, on_ready=partial(self._session_ready, session))
                     except GRPCError as error:
                         if error.status is not Status.UNIMPLEMENTED:
                             raise
@@ -137,6 +159,14 @@ class Link:
             return
         raise failure
 
+    def _session_ready(self, session: Session) -> None:
+        self._revision = session.revision
+        self._enter(Mode.BERTH)
+
+    async def _ask_stock(self, question: Question) -> Room | None:
+        count = await self._call(lambda channel: stock.max_available(channel, self.cluster, question.demand))
+        return None if count is None or count < 0 else Room(count)
+
     async def _call(self, method: Callable[[Channel], Awaitable[int]]) -> int | None:
         async with self._stock_calls:
             if not self.is_up or self._channel is None:
@@ -155,19 +185,28 @@ class Link:
     def _enter(self, mode: Mode, why: str = "") -> None:
         if mode is self.mode:
             return
+        if self.is_up:
+            self.answered_at = _now()
         self.mode = mode
         if mode is Mode.DIALLING:
-            self._patience_ends = time.monotonic() + self._dialer.timeout
+            self._patience_ends = _now() + self._dialer.timeout
             self._dialled.clear()
             return
         self._dialled.set()
         if mode is Mode.DOWN:
-            self._log.warning(
-                "estimator is down; using the status summary", error=why, address=self.addresses[0]
-            )
+            self._log.warning("estimator is down", error=why, address=next(iter(self.addresses), None))
         else:
             self._log.info("estimator is up", kind=mode.name.lower())
-            self._news.estimator_found(self.cluster)
+        self._news.estimator_changed(self.cluster)
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
+
+
+def _one_message_of(questions: list[Question]) -> list[Question]:
+    sizes = accumulate(len(each.demand.encoded) for each in questions)
+    return [each for each, size in zip(questions, sizes, strict=True) if size <= MAX_MESSAGE_BYTES // 2]
 
 
 def _describe(error: Exception) -> str:

@@ -11,6 +11,8 @@ import structlog
 from berth_kube.informer import Informer
 from berth_scheduler import metrics
 from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.engine.ports import Estimator
+from berth_scheduler.engine.stand_in import REFUSAL_SECONDS
 from berth_scheduler.estimators.dial import Dialer
 from berth_scheduler.estimators.discovery import Discovery, Service
 from berth_scheduler.estimators.link import Link
@@ -20,8 +22,8 @@ log = structlog.get_logger()
 
 
 class Leader(News, Protocol):
-    def brief(self, link: Link) -> None:
-        """Gives a new link the promises and watches that stand for its cluster."""
+    def resync(self, cluster: str, estimator: Estimator) -> None:
+        """Gives a new link the reservations and wake-ups that stand for its cluster."""
 
 
 class Links:
@@ -38,6 +40,8 @@ class Links:
         self._dialer = dialer
         self._running: dict[str, asyncio.Task[None]] = {}
         self._faults: dict[str, str] = {}
+        #: For links that were closed lately, when they last answered.
+        self._answered_at: dict[str, float] = {}
 
     async def run(self) -> None:
         """Call once the caches are filled."""
@@ -57,17 +61,21 @@ class Links:
             for link in self.by_cluster.values():
                 link.outbox.withdraw_all()
 
-    def promise_kept(self, cluster: str, workload: str) -> None:
+    def reservation_ended(self, cluster: str, workload: str, *, refused: bool) -> None:
         if self._leader:
-            self._leader.promise_kept(cluster, workload)
+            self._leader.reservation_ended(cluster, workload, refused=refused)
 
-    def watch_fired(self, binding: str) -> None:
+    def reservation_advanced(self, cluster: str, workload: str) -> None:
         if self._leader:
-            self._leader.watch_fired(binding)
+            self._leader.reservation_advanced(cluster, workload)
 
-    def estimator_found(self, cluster: str) -> None:
+    def wakeup_fired(self, binding: str) -> None:
         if self._leader:
-            self._leader.estimator_found(cluster)
+            self._leader.wakeup_fired(binding)
+
+    def estimator_changed(self, cluster: str) -> None:
+        if self._leader:
+            self._leader.estimator_changed(cluster)
 
     def _refresh_all(self) -> None:
         for name in self._clusters.items:
@@ -84,19 +92,27 @@ class Links:
                     "cannot find the estimator; using the status summary", cluster=name, error=str(error)
                 )
             addresses, self._faults[name] = (), str(error)
-        if link and link.addresses != addresses:
-            self._running.pop(name).cancel()
-            del self.by_cluster[name]
-            metrics.ESTIMATOR_UP.remove(name)
-            metrics.ESTIMATOR_LATENCY.remove(name)
-        if cluster and addresses:
+        if link and (not cluster or link.addresses != addresses):
+            self._close(link)
+        # One whose address has gone keeps a link that is down, so its summary does not take over at once.
+        if cluster and (addresses or name in self._answered_at):
             if name not in self.by_cluster:
                 self._open(Link(name, addresses, self._dialer, self))
             self.by_cluster[name].outbox.set_pools(msgspec.json.encode(cluster.pools).decode())
 
+    def _close(self, link: Link) -> None:
+        now = asyncio.get_running_loop().time()
+        self._answered_at[link.cluster] = now if link.is_up else link.answered_at
+        self._answered_at = {name: at for name, at in self._answered_at.items() if now - at < REFUSAL_SECONDS}
+        self._running.pop(link.cluster).cancel()
+        del self.by_cluster[link.cluster]
+        metrics.ESTIMATOR_UP.remove(link.cluster)
+        metrics.ESTIMATOR_LATENCY.remove(link.cluster)
+
     def _open(self, link: Link) -> None:
+        link.answered_at = self._answered_at.get(link.cluster, link.answered_at)
         self.by_cluster[link.cluster] = link
         metrics.ESTIMATOR_UP.labels(link.cluster).set_function(lambda: link.is_up)
         if self._leader:
-            self._leader.brief(link)
+            self._leader.resync(link.cluster, link)
         self._running[link.cluster] = self._tasks.create_task(link.run())

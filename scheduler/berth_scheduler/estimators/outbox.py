@@ -10,10 +10,11 @@ from berth_contract.demand import MAX_COUNT, Demand, Question
 from berth_contract.room import Room
 from berth_proto import MAX_MESSAGE_BYTES
 from berth_proto.client import berth
+from berth_scheduler.engine.ports import Wakeup
 
 #: Keeps one update to a few milliseconds of the estimator's time.
 MAX_ITEMS = 256
-#: Promises and watches wait this long for a question to travel with.
+#: Reservations and wake-ups wait this long for a question to travel with.
 LINGER_SECONDS = 0.1
 
 
@@ -22,47 +23,48 @@ Reply = asyncio.Future[list[Room] | None]
 
 
 class Outbox:
-    """Promises and watches are standing: a new stream is sent them all again."""
+    """Reservations and wake-ups are standing: a new stream is sent them all again."""
 
     def __init__(self) -> None:
         #: Set when there is something to send.
         self.due = asyncio.Event()
         self.pools = "[]"
-        self.promises: dict[str, tuple[Demand, int]] = {}
-        self.watches: dict[str, tuple[Question, int]] = {}
+        self.reservations: dict[str, tuple[Demand, int]] = {}
+        self.wakeups: dict[str, Wakeup] = {}
         self._asks: deque[tuple[list[Question], Reply]] = deque()
         self._open = False
         self._lingering: asyncio.TimerHandle | None = None
         self._sent_pools = ""
         # Dictionaries as ordered sets.
-        self._unsent_promises: dict[str, None] = {}
-        self._unsent_watches: dict[str, None] = {}
+        self._unsent_reservations: dict[str, None] = {}
+        self._unsent_wakeups: dict[str, None] = {}
 
     @property
-    def has_unsent_promises(self) -> bool:
-        return bool(self._unsent_promises)
+    def has_unsent_reservations(self) -> bool:
+        return bool(self._unsent_reservations)
 
-    def promise(self, workload: str, load: Demand, count: int) -> None:
-        if self.promises.get(workload) == (load, count):
-            return  # made again, it would wait anew for pods that have come and gone
-        if count:
-            self.promises[workload] = load, count
-        elif not self.promises.pop(workload, None):
-            return
-        self._note(self._unsent_promises, workload)
+    def reserve(self, workload: str, demand: Demand, count: int) -> None:
+        known = self.reservations.get(workload)  # made again, it would wait anew for pods that have gone
+        if not known or (known[0].encoded, known[1]) != (demand.encoded, count):
+            self.reservations[workload] = demand, count
+            self._note(self._unsent_reservations, workload)
 
-    def watch(self, name: str, watch: tuple[Question, int] | None) -> None:
-        if watch:
-            self.watches[name] = watch
-        elif not self.watches.pop(name, None):
+    def unreserve(self, workload: str) -> None:
+        if self.reservations.pop(workload, None):
+            self._note(self._unsent_reservations, workload)
+
+    def set_wakeup(self, name: str, wakeup: Wakeup | None) -> None:
+        if wakeup:
+            self.wakeups[name] = wakeup
+        elif not self.wakeups.pop(name, None):
             return
-        self._note(self._unsent_watches, name)
+        self._note(self._unsent_wakeups, name)
 
     def withdraw_all(self) -> None:
-        for workload, (load, _) in list(self.promises.items()):
-            self.promise(workload, load, 0)
-        for name in list(self.watches):
-            self.watch(name, None)
+        for workload in list(self.reservations):
+            self.unreserve(workload)
+        for name in list(self.wakeups):
+            self.set_wakeup(name, None)
 
     def set_pools(self, pools: str) -> None:
         if pools != self.pools:
@@ -81,8 +83,8 @@ class Outbox:
     def opened(self) -> Iterator[None]:
         """For the life of one stream."""
         self._open, self._sent_pools = True, ""
-        self._unsent_promises = dict.fromkeys(self.promises)
-        self._unsent_watches = dict.fromkeys(self.watches)
+        self._unsent_reservations = dict.fromkeys(self.reservations)
+        self._unsent_wakeups = dict.fromkeys(self.wakeups)
         try:
             yield
         finally:
@@ -90,27 +92,32 @@ class Outbox:
             while self._asks:
                 answer(self._asks.pop()[1], None)
 
-    def close_promise(self, workload: str) -> bool:
+    def close_reservation(self, workload: str) -> bool:
         """False if it has been made anew since the one that the estimator speaks of."""
-        return workload not in self._unsent_promises and self.promises.pop(workload, None) is not None
+        return workload not in self._unsent_reservations and self.reservations.pop(workload, None) is not None
 
-    def close_watch(self, name: str) -> bool:
-        return name not in self._unsent_watches and self.watches.pop(name, None) is not None
+    def close_wakeup(self, name: str) -> bool:
+        return name not in self._unsent_wakeups and self.wakeups.pop(name, None) is not None
 
-    def next_update(self, update: berth.Update) -> Reply | None:
-        """Fills `update`. Questions go only once every promise has."""
+    def next_update(self, update: berth.Update) -> tuple[list[Question], Reply | None]:
+        """Fills `update`. Questions go only once every reservation has."""
         indexes: dict[Demand, int] = {}
         size = 0
 
-        def index(load: Demand) -> int:
+        def index(demand: Demand) -> int:
             nonlocal size
-            if load not in indexes:
-                indexes[load], size = len(indexes), size + len(load.encoded)
-                update.demands.append(load.encoded)
-            return indexes[load]
+            if demand not in indexes:
+                indexes[demand], size = len(indexes), size + len(demand.encoded)
+                update.demands.append(demand.encoded)
+            return indexes[demand]
 
         def question(asked: Question) -> berth.Question:
-            return berth.Question(demand=index(asked.demand), workload=asked.workload, placed=asked.placed)
+            return berth.Question(
+                demand=index(asked.demand),
+                workload=asked.workload,
+                placed=asked.placed,
+                without_reservations=asked.without_reservations,
+            )
 
         def has_space() -> bool:
             return (
@@ -123,26 +130,28 @@ class Outbox:
             self._lingering = None
         if self.pools != self._sent_pools:
             update.elastic_nodes = self._sent_pools = self.pools
-        for workload in list(islice(self._unsent_promises, MAX_ITEMS)):
+        for workload in list(islice(self._unsent_reservations, MAX_ITEMS)):
             if has_space():
-                del self._unsent_promises[workload]
-                promise = update.reservations.add(workload=workload)
-                if promised := self.promises.get(workload):
-                    promise.demand, promise.count = index(promised[0]), promised[1]
-        for name in list(islice(self._unsent_watches, MAX_ITEMS)):
+                del self._unsent_reservations[workload]
+                reservation = update.reservations.add(workload=workload)
+                if reserved := self.reservations.get(workload):
+                    reservation.demand, reservation.count = index(reserved[0]), reserved[1]
+        for name in list(islice(self._unsent_wakeups, MAX_ITEMS)):
             if has_space():
-                del self._unsent_watches[name]
-                if watch := self.watches.get(name):
-                    update.wakeups.add(name=name, question=question(watch[0]), count=min(watch[1], MAX_COUNT))
+                del self._unsent_wakeups[name]
+                if wakeup := self.wakeups.get(name):
+                    update.wakeups.add(
+                        name=name, question=question(wakeup.question), count=min(wakeup.room, MAX_COUNT)
+                    )
                 else:
                     update.cancelled_wakeups.append(name)
-        reply = None
-        if self._asks and not self._unsent_promises and size < MAX_MESSAGE_BYTES // 4:
+        questions, reply = list[Question](), None
+        if self._asks and not self._unsent_reservations and size < MAX_MESSAGE_BYTES // 4:
             questions, reply = self._asks.popleft()
             update.questions.extend(map(question, questions))
-        if self._asks or self._unsent_promises or self._unsent_watches:
+        if self._asks or self._unsent_reservations or self._unsent_wakeups:
             self.due.set()
-        return reply
+        return questions, reply
 
     def _note(self, unsent: dict[str, None], name: str) -> None:
         if self._open:

@@ -11,7 +11,7 @@ from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Strategy
 from berth_scheduler.placement import wording
-from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Rooms, Trial, World
+from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Rooms, Trial, Unknown, World
 from berth_scheduler.plugins import Attempt, IfPlaced
 
 
@@ -20,7 +20,7 @@ class PluginError(Exception):
 
 
 def filter_clusters(attempt: Attempt, request: Request, world: World, trial: Trial) -> list[Candidate]:
-    placed, frozen = attempt.placed, dict.fromkeys(request.stuck, "its replicas are stuck")
+    placed, frozen = attempt.placed, dict(request.avoid)
     passed: list[Cluster] = []
     unreadable: list[Cluster] = []
     for cluster in world.clusters.values():
@@ -33,6 +33,10 @@ def filter_clusters(attempt: Attempt, request: Request, world: World, trial: Tri
             frozen[cluster.name] = "its Cluster object is unreadable"
         else:
             trial.rejected[cluster.name] = "", "has an unreadable Cluster object"
+    for name, (cluster, is_recent) in world.absent.items():
+        if is_recent and name in placed and _may_stay_unread(attempt, cluster):
+            unreadable.append(cluster)
+            frozen[name] = cluster.fault
 
     for name, plugin in world.plugins.filters.items():
         with _running(name, "Filter", world):
@@ -57,9 +61,10 @@ def filter_clusters(attempt: Attempt, request: Request, world: World, trial: Tri
         Candidate(
             c,
             c.name,
-            c.name in placed,
-            held.get(c.name, 0) - request.stuck.get(c.name, 0),
+            c.name in placed and request.leave.get(c.name) != held[c.name],
+            held.get(c.name, 0) - request.leave.get(c.name, 0),
             frozen.get(c.name, ""),
+            unknown=c.name not in world.clusters,
         )
         for c in passed + unreadable
     ]
@@ -78,8 +83,9 @@ def score_clusters(attempt: Attempt, candidates: list[Candidate], world: World) 
 
 def measure_room(
     request: Request, candidates: list[Candidate], world: World, rooms: Rooms, *, closely: bool
-) -> None:
-    """Unless `closely`, room will only break ties in the order of the result, and no estimator is asked."""
+) -> bool:
+    """False if an estimator has to be asked first. Unless `closely`, room only breaks ties, and none is."""
+    found: list[Room] | None
     binding, clusters = request.binding, [candidate.cluster for candidate in candidates]
     if not binding.replicas and not binding.components:
         found = [Room(MAX_COUNT)] * len(clusters)
@@ -87,6 +93,8 @@ def measure_room(
         found = rooms.from_summaries(Binding(name=binding.name, resource=binding.resource), clusters)
     else:
         found = (rooms.estimate if closely else rooms.from_summaries)(binding, clusters)
+    if found is None:
+        return False
     divides = request.placement.strategy is not Strategy.DUPLICATED
     for candidate, room in zip(candidates, found, strict=True):
         if candidate.frozen and divides:
@@ -94,7 +102,23 @@ def measure_room(
         else:
             candidate.free = binding.replicas if room.free >= MAX_COUNT and binding.replicas else room.free
             candidate.elastic, candidate.limit = room.elastic, candidate.cluster.pools_fault or room.limit
+            candidate.unknown |= isinstance(room, Unknown)
     candidates.sort(key=lambda each: (each.tier, -each.score, -each.placed - each.free, each.name))
+    return True
+
+
+def lost_to_friends(binding: Binding, world: World) -> frozenset[str]:
+    """The clusters of its affinity group that all of the group must leave."""
+    if not binding.groups.affinity_group:
+        return frozenset()
+
+    def is_lost(name: str) -> bool:
+        cluster = world.staying(name)
+        return not cluster or (
+            name in binding.evicted_from and any(taint.effect == "NoExecute" for taint in cluster.taints)
+        )
+
+    return frozenset(filter(is_lost, frozenset().union(*world.peers.friends(binding))))
 
 
 def counts_sets(request: Request, world: World) -> bool:
@@ -108,10 +132,7 @@ def counts_sets(request: Request, world: World) -> bool:
 
 def _may_stay_unread(attempt: Attempt, cluster: Cluster) -> bool:
     """Only what can be told from its name takes replicas off a cluster that we cannot read."""
-    named = any(
-        each.admits_name(cluster.name) for each in (attempt.affinity, *attempt.affinity.overflow_affinities)
-    )
-    return named and cluster.name not in attempt.binding.evicted_from
+    return attempt.affinity.could_be_named(cluster.name) and cluster.name not in attempt.binding.evicted_from
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from itertools import groupby
 from berth_scheduler.api.placement import Strategy
 from berth_scheduler.api.policy import MIN_REPLICAS
 from berth_scheduler.placement import wording
-from berth_scheduler.placement.model import Candidate, Reason, Refusal, Run, Trial
+from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Trial
 from berth_scheduler.placement.shortage import short_in_all, short_in_each
 from berth_scheduler.placement.webster import Ties, apportion, apportion_within
 
@@ -16,33 +16,33 @@ Counts = dict[str, int]
 
 @dataclass(frozen=True, slots=True)
 class _Division:
-    run: Run
+    request: Request
     trial: Trial
     ties: Ties
     #: What each cluster gets before the rest is divided.
     minimum: int
 
 
-def divide(run: Run, selected: list[Candidate], trial: Trial) -> Counts:
+def divide(request: Request, selected: list[Candidate], trial: Trial) -> Counts:
     """Replicas by cluster, in the order for `spec.clusters`. Clusters that get none are left out."""
-    binding = run.request.binding
-    if not run.size:
+    binding = request.binding
+    if not request.size:
         return {}
     division = _Division(
-        run, trial, Ties(binding.resource.uid, binding.placed), run.request.options.min_per_cluster
+        request, trial, Ties(binding.resource.uid, binding.placed), request.options.min_per_cluster
     )
-    counts = _STRATEGIES[run.request.placement.strategy](division, selected)
+    counts = _STRATEGIES[request.placement.strategy](division, selected)
     return {name: count for name, count in counts.items() if count}
 
 
 def _duplicate(division: _Division, selected: list[Candidate]) -> Counts:
-    _check_minimum_is_affordable(division, division.run.size, selected[:1])
-    return {each.name: division.run.size for each in selected}
+    _check_minimum_is_affordable(division, division.request.size, selected[:1])
+    return {each.name: division.request.size for each in selected}
 
 
 def _by_static_weight(division: _Division, selected: list[Candidate]) -> Counts:
-    request, minimum = division.run.request, division.minimum
-    counts, replicas, selected = _leave_unreadable_alone(division.run.size, selected)
+    request, minimum = division.request, division.minimum
+    counts, replicas, selected = _leave_unreadable_alone(division.request.size, selected)
     weights = {
         each.name: max(
             (r.weight for r in request.placement.static_weights if r.target_cluster.matches(each.cluster)),
@@ -53,6 +53,9 @@ def _by_static_weight(division: _Division, selected: list[Candidate]) -> Counts:
     if not any(weight > 0 for weight in weights.values()):
         weights = dict.fromkeys(weights, 1)
     weighted = [each for each in selected if weights[each.name] > 0]
+    is_whole = sum(each.placed for each in selected) == replicas
+    if request.sticky and is_whole and all(each.placed >= minimum for each in weighted):
+        return counts | {each.name: each.placed for each in selected}
     if not request.options.require_room:
         for each in weighted:
             each.free, each.elastic = 0 if each.frozen else replicas, 0
@@ -70,13 +73,18 @@ def _by_static_weight(division: _Division, selected: list[Candidate]) -> Counts:
 
 def _by_room(division: _Division, selected: list[Candidate]) -> Counts:
     """Dynamic weights and Aggregated. Tiers fill in order, each its real nodes before its elastic ones."""
-    counts, replicas, selected = _leave_unreadable_alone(division.run.size, selected)
+    counts, replicas, selected = _leave_unreadable_alone(division.request.size, selected)
     _check_room(division, replicas, selected)
-    replicas -= division.minimum * len(selected)
+    floors = {each.name: division.minimum for each in selected}
+    ceilings = {each.name: each.reach for each in selected}
+    if division.request.sticky:  # no tier takes from another, beyond what the minimum calls for
+        kept = {each.name: max(each.placed, division.minimum) for each in selected}
+        floors, ceilings = (kept, ceilings) if sum(kept.values()) <= replicas else (floors, kept)
+    replicas -= sum(floors.values())
     for _, members in groupby(sorted(selected, key=lambda each: each.tier), key=lambda each: each.tier):
         tier = list(members)
-        floor = division.minimum * len(tier)
-        amount = min(replicas + floor, sum(each.reach for each in tier))
+        floor = sum(floors[each.name] for each in tier)
+        amount = min(replicas + floor, sum(ceilings[each.name] for each in tier))
         replicas -= amount - floor
         real = {each.name: max(each.total, division.minimum) for each in tier}
         won = _share(division, tier, real, min(amount, sum(real.values())))
@@ -90,7 +98,7 @@ def _by_room(division: _Division, selected: list[Candidate]) -> Counts:
 def _share(division: _Division, tier: list[Candidate], totals: Counts, amount: int) -> Counts:
     floors = dict.fromkeys(totals, division.minimum)
     kept = {each.name: max(each.placed, division.minimum) for each in tier}
-    if division.run.fresh:
+    if division.request.fresh:
         start, ceiling, favoured = floors, totals, {}
     elif sum(kept.values()) <= amount:
         start, ceiling, favoured = kept, totals, {each.name: each.placed for each in tier}
@@ -109,7 +117,7 @@ def _spend(division: _Division, seats: int, weights: Counts, favoured: Counts) -
     """Aggregated first narrows the field to the fewest that cover the seats, taking the `favoured` first."""
     if not seats:
         return {}
-    if division.run.request.placement.strategy is Strategy.AGGREGATED:
+    if division.request.placement.strategy is Strategy.AGGREGATED:
         fewest, covered = {}, 0
         for name in sorted(weights, key=lambda name: (not favoured.get(name), -weights[name])):
             if covered < seats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec import structs
 
@@ -13,7 +13,7 @@ from berth_scheduler.api.binding import Binding, Target
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Affinity, Placement
 from berth_scheduler.api.policy import Options
-from berth_scheduler.placement.peers import Peers
+from berth_scheduler.plugins.peers import Peers
 from berth_scheduler.plugins.registry import Plugins
 
 
@@ -32,17 +32,30 @@ class Trigger(Enum):
     SCALED = auto()
     RESCHEDULE = auto()
     CLUSTER_LEAVING = auto()
-    STUCK_REPLICAS = auto()
+    #: Something has proposed to take replicas out of clusters where they are settled.
+    MOVE = auto()
     #: Nothing is known to have changed, but the answer depends on which clusters there are.
     RECHECK = auto()
 
 
-class Rooms(Protocol):
-    """The source of estimates. It may raise to say that it has to go and ask."""
+class Unknown(Room, frozen=True):
+    """No room may be taken here, and nothing may be concluded from that."""
 
-    def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]: ...
+
+class Rooms(Protocol):
+    def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room] | None:
+        """None if an estimator has to be asked first."""
 
     def from_summaries(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]: ...
+
+
+class Absence(NamedTuple):
+    """A Cluster that went without having been seen terminating."""
+
+    #: As it last was, or only its name.
+    cluster: Cluster
+    #: Whether it is still expected back.
+    is_recent: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +65,16 @@ class World:
     peers: Peers
     gates: frozenset[str] = frozenset(GATES)
     propagates_empty: bool = False
+    absent: Mapping[str, Absence] = field(default_factory=dict)
     #: Is told the step, the plugin if it is one's, the result and the seconds taken.
     timed: Callable[[str, str, str, float], None] = lambda *_: None
+
+    def staying(self, name: str) -> Cluster | None:
+        """The cluster, unless replicas have to leave it."""
+        if cluster := self.clusters.get(name):
+            return None if cluster.deleting else cluster
+        absence = self.absent.get(name)
+        return absence.cluster if absence and absence.is_recent else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,24 +83,20 @@ class Request:
     placement: Placement
     options: Options = field(default_factory=Options)
     policy_fault: str = ""
-    #: Replicas that the descheduler wants out of each cluster.
-    stuck: Mapping[str, int] = field(default_factory=dict)
+    #: For a move: the replicas to take out of each cluster, and why each of some clusters may take no more.
+    leave: Mapping[str, int] = field(default_factory=dict)
+    avoid: Mapping[str, str] = field(default_factory=dict)
+
+    # `decide` fills these in from the trigger.
+    #: Counts are worked out anew, not from what is placed.
+    fresh: bool = False
+    #: Placed clusters that pass the filters keep what they have.
+    sticky: bool = False
+    #: In the unit in which room is counted: replicas, or 1 for a whole set of components.
+    size: int = 0
 
     def resized(self, replicas: int) -> "Request":
         return replace(self, binding=structs.replace(self.binding, replicas=replicas))
-
-
-@dataclass(frozen=True, slots=True)
-class Run:
-    """A request, with how far it may disturb what is running."""
-
-    request: Request
-    #: Counts are worked out anew, not from what is placed.
-    fresh: bool
-    #: Placed clusters that pass the filters stay selected.
-    sticky: bool
-    #: In the unit in which room is counted: replicas, or 1 for a whole set of components.
-    size: int
 
 
 @dataclass(slots=True, eq=False)
@@ -90,6 +107,8 @@ class Candidate:
     placed: int
     #: Why it may keep what it has but take no more, if that is so.
     frozen: str = ""
+    #: Its room is not known, for now.
+    unknown: bool = False
     tier: int = 0
     score: int = 0
     free: int = 0
@@ -130,6 +149,10 @@ class Trial:
     #: A spread constraint that the placement breaks and is left to break.
     breach: str = ""
 
+    @property
+    def is_blind(self) -> bool:
+        return any(each.unknown for each in self.candidates)
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:
@@ -144,6 +167,9 @@ class Decision:
     breach: str = ""
     #: The cause may pass without any event that we would see.
     retry: bool = False
+    blames_reservations: bool = False
+    #: Whether its replicas are meant to fit, which Duplicated and static weights do not promise.
+    went_by_room: bool = False
 
     @property
     def wants(self) -> dict[str, int]:
@@ -152,6 +178,10 @@ class Decision:
             for name, free in trial.wants.items():
                 wants[name] = min(free, wants.get(name, free))
         return wants
+
+    @property
+    def lacked_knowledge(self) -> bool:
+        return self.reason is not Reason.SUCCESS and any(trial.is_blind for trial in self.trials)
 
     @property
     def was_pinched(self) -> bool:

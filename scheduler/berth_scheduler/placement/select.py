@@ -1,8 +1,8 @@
 """Chooses, among the ranked candidates, those that the workload goes to."""
 
 from berth_scheduler.api.placement import Strategy
-from berth_scheduler.placement import preferred, wording
-from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Run, Trial
+from berth_scheduler.placement import first_choice, wording
+from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Trial
 from berth_scheduler.placement.search import Budget, Search
 from berth_scheduler.placement.shortage import short_in_all, short_in_each
 from berth_scheduler.placement.spread import Rule, first_broken, rules_of
@@ -14,27 +14,28 @@ def spread_rules(request: Request) -> tuple[Rule, ...]:
     return () if placement.strategy is Strategy.STATIC else rules_of(placement.spread_constraints)
 
 
-def select(run: Run, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
-    copied = run.request.placement.strategy is Strategy.DUPLICATED
-    if run.request.options.require_room and (copied or run.request.binding.moves_whole):
-        ranked = _with_room_for_a_copy(run, ranked, trial)
-    rules = spread_rules(run.request)
+def select(request: Request, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
+    copied = request.placement.strategy is Strategy.DUPLICATED
+    if request.options.require_room and (copied or request.binding.moves_whole):
+        ranked = _with_room_for_a_copy(request, ranked, trial)
+    rules = spread_rules(request)
     if not rules:
         return ranked
 
-    need, budget = 0 if copied else run.size, Budget()
-    pinned = [each for each in ranked if each.is_placed and (run.sticky or each.cluster.fault)]
+    need, budget = 0 if copied else request.size, Budget()
+    pinned = [each for each in ranked if each.is_placed and (request.sticky or each.cluster.fault)]
     if not pinned:
-        chosen = preferred.by_cluster(ranked, rules[0], need)
         if regions := next((rule for rule in rules if rule.field == "region"), None):
-            chosen = preferred.by_region(ranked, rules[0], regions, run.size, copied=copied, budget=budget)
+            chosen = first_choice.of_regions(ranked, rules[0], regions, request, budget)
+        else:
+            chosen = first_choice.of_clusters(ranked, rules[0].most, need)
         if not _broken(rules, chosen) and sum(each.total for each in chosen) >= need:
             return chosen
 
     # Karmada enforces only these two. What it placed against the others is not ours to move.
     enforced = [rule for rule in rules if rule.field in ("cluster", "region")]
     totals = {each: each.total for each in ranked}
-    intact = run.sticky and len(pinned) == len(run.request.binding.targets) and not _broken(enforced, pinned)
+    intact = request.sticky and len(pinned) == len(request.binding.targets) and not _broken(enforced, pinned)
     breach = _broken(rules, pinned) if intact else None
     if breach and Search(ranked, enforced, totals, 0, budget).find(pinned) == pinned:
         trial.breach = str(breach)
@@ -48,34 +49,40 @@ def select(run: Run, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
         trial.breach = str(breach)
         return pinned
     spreadable = Search(ranked, rules, totals, 0, budget).find(pinned) if need else None
-    raise _too_little_room(run, ranked, rules, trial) if spreadable else _unspreadable(ranked, rules, trial)
+    raise (
+        _too_little_room(request, ranked, rules, trial) if spreadable else _unspreadable(ranked, rules, trial)
+    )
 
 
-def is_full(run: Run, candidates: list[Candidate]) -> bool:
+def is_full(request: Request, candidates: list[Candidate]) -> bool:
     """Whether the placed clusters are certain to be the choice, whatever room there is."""
-    rules, kept = spread_rules(run.request), sum(each.is_placed for each in candidates)
-    return run.sticky and (kept == len(candidates) or (bool(rules) and kept >= rules[0].most))
+    rules, kept = spread_rules(request), sum(each.is_placed for each in candidates)
+    return request.sticky and (kept == len(candidates) or (bool(rules) and kept >= rules[0].most))
 
 
 def _broken(rules: tuple[Rule, ...] | list[Rule], chosen: list[Candidate]) -> Rule | None:
     return first_broken(rules, [each.cluster for each in chosen])
 
 
-def _with_room_for_a_copy(run: Run, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
-    cramped = [each for each in ranked if each.reach < run.size]
+def _with_room_for_a_copy(request: Request, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
+    cramped = [each for each in ranked if each.reach < request.size]
     running = [each for each in cramped if each.placed]
-    refusal = short_in_each(run.size, running or cramped, trial)
+    refusal = short_in_each(request.size, running or cramped, trial)
     # A cluster that runs replicas is never passed over, since that would stop them.
     if running or len(cramped) == len(ranked):
         raise refusal
-    return [each for each in ranked if each.reach >= run.size]
+    return [each for each in ranked if each.reach >= request.size]
 
 
-def _too_little_room(run: Run, ranked: list[Candidate], rules: tuple[Rule, ...], trial: Trial) -> Refusal:
-    refusal = short_in_all(run.size, ranked, trial, rules[0].most)
+def _too_little_room(
+    request: Request, ranked: list[Candidate], rules: tuple[Rule, ...], trial: Trial
+) -> Refusal:
+    refusal = short_in_all(request.size, ranked, trial, rules[0].most)
     message = str(refusal)
-    if sum(each.reach for each in ranked) >= run.size or len(ranked) > rules[0].most:
-        message = f"needs {run.size} within {' and '.join(map(str, rules))}, room: {wording.rooms(ranked)}"
+    if sum(each.reach for each in ranked) >= request.size or len(ranked) > rules[0].most:
+        message = (
+            f"needs {request.size} within {' and '.join(map(str, rules))}, room: {wording.rooms(ranked)}"
+        )
     # Karmada's reason differs by where it finds the shortage: in selecting, or later in dividing.
     by_region = any(rule.field == "region" for rule in rules)
     return Refusal(Reason.UNSCHEDULABLE if by_region else Reason.ERROR, message)

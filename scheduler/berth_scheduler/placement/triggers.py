@@ -14,10 +14,12 @@ def trigger_for(request: Request, world: World) -> Trigger | None:
         return Trigger.SCALED
     if binding.wants_reschedule:
         return Trigger.RESCHEDULE
-    if any(t.name not in world.clusters or world.clusters[t.name].deleting for t in binding.targets):
+    if not all(world.staying(target.name) for target in binding.targets):
         return Trigger.CLUSTER_LEAVING
-    if request.stuck:
-        return Trigger.STUCK_REPLICAS
+    if request.leave:
+        return Trigger.MOVE
+    if request.placement.spread_constraints and any(t.name in world.absent for t in binding.targets):
+        return None  # its groups may not be known, and another cluster must not stand in for it yet
     if follows_the_fleet(request) or (not binding.targets and binding.scheduled.status != "True"):
         return Trigger.RECHECK
     return None
@@ -48,7 +50,7 @@ def terms_in_order(request: Request, world: World, trigger: Trigger | None) -> t
     terms = terms[start:] + terms[:start]
     if trigger in (None, Trigger.RECHECK) and binding.observed_generation != binding.generation:
         # A crash between the two writes loses the name, but the clusters show which term it was.
-        placed = [world.clusters[target.name] for target in binding.targets]
+        placed = [world.clusters[t.name] for t in binding.targets if t.name in world.clusters]
         start = next((n for n, term in enumerate(terms) if all(term.tier(c) is not None for c in placed)), 0)
         terms = terms[start:] + terms[:start]
     return terms

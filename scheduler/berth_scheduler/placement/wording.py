@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from berth_kube.text import inert
 from berth_scheduler.api.binding import Target
 from berth_scheduler.placement.model import Candidate
 
@@ -12,6 +13,7 @@ MAX_CAUSE = 120
 
 
 def clipped(text: str, most: int = MAX_MESSAGE) -> str:
+    text = inert(text[: most + 1])
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
@@ -38,6 +40,19 @@ def rooms(candidates: Iterable[Candidate]) -> str:
     return listing(
         [f"{c.name} {c.reach}" + (f" ({clipped(c.limit, MAX_CAUSE)})" if c.limit else "") for c in ordered]
     )
+
+
+def followed_by(message: str, ending: str) -> str:
+    return f"{clipped(message, MAX_MESSAGE - len(ending) - 2)}; {ending}"
+
+
+def reserved_for(holder: tuple[str, int] | None) -> str:
+    """`holder` is a workload's identity and its reserved replicas."""
+    text = "it would fit but for room that is reserved for pods on their way"
+    if holder is None:
+        return f"{text}, in other namespaces"
+    _, kind, _, name = holder[0].split("/", 3)
+    return f"{text}, most of all for {holder[1]} of {clipped(f'{kind} {name}', MAX_CAUSE)}"
 
 
 def placement(targets: Sequence[Target]) -> str:

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Affinity, Placement
-from berth_scheduler.placement.peers import Peers
+from berth_scheduler.plugins.peers import Peers
 
 __all__ = ["Attempt", "Binding", "Cluster", "Filter", "IfPlaced", "Score"]
 
@@ -26,6 +26,8 @@ class Attempt:
     #: The binding's replicas in each cluster that it is in now.
     placed: dict[str, int]
     peers: Peers
+    #: Clusters that the binding's affinity group is in, and is being driven out of.
+    lost: frozenset[str] = frozenset()
 
 
 class IfPlaced(Enum):

@@ -67,7 +67,7 @@ class WorkloadAffinity(Filter):
         return bool(attempt.binding.groups.affinity_group)
 
     def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
-        if not attempt.peers.all_friends_in(attempt.binding, cluster.name):
+        if not attempt.peers.all_friends_in(attempt.binding, cluster.name, attempt.lost):
             return f"does not run the rest of affinity group {attempt.binding.groups.affinity_group}"
         return None
 

@@ -1,0 +1,102 @@
+"""What the engine needs of whatever drives it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple, Protocol
+
+from berth_contract.demand import Demand, Question
+from berth_contract.gates import GATES
+from berth_kube.model import Resource
+from berth_scheduler.api.binding import DEFAULT_SCHEDULER, Binding
+from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.api.policy import Policy
+from berth_scheduler.plugins.registry import Plugins
+from berth_scheduler.workloads.templates import Workload
+
+#: Seconds since the epoch, as the times in objects are.
+Clock = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Settings:
+    plugins: Plugins
+    scheduler_name: str = DEFAULT_SCHEDULER
+    gates: frozenset[str] = frozenset(GATES)
+    propagates_empty: bool = False
+
+
+class Unread(NamedTuple):
+    """An object that a cache may be behind on."""
+
+    kind: Resource
+    key: str
+
+
+@dataclass
+class Objects:
+    """The control plane as it is known. The driver changes it, and then tells the engine's observer."""
+
+    clusters: Mapping[str, Cluster] = field(default_factory=dict)
+    bindings: Mapping[str, Binding] = field(default_factory=dict)
+    policies: Mapping[str, Policy] = field(default_factory=dict)
+    #: By identity.
+    workloads: Mapping[str, Workload] = field(default_factory=dict)
+
+    def unread_policy(self, binding: Binding) -> Unread | None:
+        return None
+
+    def unread_workload(self, binding: Binding) -> Unread | None:
+        return None
+
+
+class Mode(Enum):
+    #: Not known yet, but worth waiting one timeout for.
+    DIALLING = auto()
+    BERTH = auto()
+    STOCK = auto()
+    DOWN = auto()
+
+
+class Wakeup(NamedTuple):
+    """Asks to be told once the answer to the question is at least `room`."""
+
+    question: Question
+    room: int
+
+
+class Estimator(Protocol):
+    @property
+    def mode(self) -> Mode: ...
+
+    @property
+    def silent_for(self) -> float:
+        """While it is down, the seconds since it last answered. Infinite if it never has."""
+
+    def reserve(self, workload: str, demand: Demand, count: int) -> None: ...
+
+    def unreserve(self, workload: str) -> None: ...
+
+    def set_wakeup(self, binding: str, wakeup: Wakeup | None) -> None: ...
+
+
+class Cause(StrEnum):
+    """Why a binding is queued, in the words of Karmada's metric."""
+
+    ADDED = "BindingAdd"
+    UPDATED = "BindingUpdate"
+    CLUSTER_CHANGED = "ClusterChanged"
+    FAILED = "ScheduleAttemptFailure"
+
+
+class Outputs:
+    """Where the engine's news goes. As it stands, nowhere."""
+
+    def enqueue(self, key: str, priority: int, cause: Cause) -> None:
+        """The binding should be attempted."""
+
+    def announce(self, binding: Binding, reason: str, message: str, source: str = "") -> None:
+        """An event for the binding and its workload."""
+
+    def timed(self, step: str, plugin: str, result: str, seconds: float) -> None:
+        """A step of a decision, or one plugin's part in it."""

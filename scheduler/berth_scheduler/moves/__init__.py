@@ -1,0 +1,1 @@
+"""What proposes changes to settled bindings. Each is an `engine.outcomes.MoveSource`."""

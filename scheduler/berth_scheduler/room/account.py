@@ -1,0 +1,36 @@
+"""Running totals of the replicas that are reserved in one cluster, and so missing from its summary."""
+
+from dataclasses import dataclass, field
+
+from berth_contract.demand import Demand
+from berth_kube.quantity import Resources, add
+from berth_scheduler.api.cluster import Summary
+from berth_scheduler.room.models import ModelNodes
+
+
+@dataclass(slots=True)
+class Account:
+    resources: Resources = field(default_factory=dict)
+    demands: dict[Demand, int] = field(default_factory=dict)
+    _model: ModelNodes | None = None
+
+    def model_nodes(self, summary: Summary) -> ModelNodes:
+        """What the reservations leave of the summary's resource model."""
+        if self._model is None or self._model.summary is not summary:
+            self._model = ModelNodes(summary)
+            for demand, count in self.demands.items():
+                self._model.occupy(demand, count)
+        return self._model
+
+    def book(self, demand: Demand, change: int) -> None:
+        if not change:
+            return
+        if self._model and change > 0:
+            self._model.occupy(demand, change)
+        else:
+            self._model = None
+        add(self.resources, demand.total, change)
+        self.demands[demand] = self.demands.get(demand, 0) + change
+        if not self.demands[demand]:
+            del self.demands[demand]
+            self.resources = {name: amount for name, amount in self.resources.items() if amount}

@@ -1,0 +1,79 @@
+"""Room by a cluster's status summary, less what has been reserved since."""
+
+from berth_contract.demand import MAX_COUNT, Demand
+from berth_contract.pools import NodePool
+from berth_contract.room import Room
+from berth_kube.quantity import Resources, scarcest
+from berth_kube.selectors import untolerated
+from berth_scheduler.api.cluster import Cluster, Summary
+from berth_scheduler.room.account import Account
+from berth_scheduler.room.displacement import displaces, footprint_of
+
+_NO_SUMMARY = Summary({}, {}, 0, (), frozenset())
+
+
+def summary_room(cluster: Cluster, demand: Demand, account: Account, *, models: bool) -> Room:
+    summary = cluster.summary
+    if summary is None:
+        return _with_elastic(cluster, demand, 0, "no status summary")
+    if not demand.shapes:
+        return Room(MAX_COUNT)
+    if not (models and summary.modelled and len(demand.total) > 1):
+        count, resource = _by_totals(summary, demand.total, account)
+        return _with_elastic(cluster, demand, count, _limit(resource))
+    count, resource = _by_totals(
+        summary, {r: n for r, n in demand.total.items() if r not in summary.modelled}, account
+    )
+    limit = _limit(resource)
+    if (modelled := account.model_nodes(summary).count(demand)) < count:
+        count, limit = modelled, "resource models, by status summary"
+    overdrawn = min(0, _by_totals(summary, demand.total, account)[0]) if cluster.pools else 0
+    return _with_elastic(cluster, demand, overdrawn or count, limit)
+
+
+def stock_room(cluster: Cluster, demand: Demand, account: Account, answer: int) -> Room:
+    """A stock estimator knows nothing of reservations, so the most that they could take is subtracted."""
+    count, resource = _by_totals(cluster.summary or _NO_SUMMARY, demand.total, account)
+    own = footprint_of(demand)
+    answer -= sum(
+        [displaces(footprint_of(other), own) * reserved for other, reserved in account.demands.items()]
+    )
+    if answer <= count:
+        return _with_elastic(cluster, demand, answer, "by a stock estimator")
+    return _with_elastic(cluster, demand, count, _limit(resource))
+
+
+def _by_totals(summary: Summary, requests: Resources, account: Account) -> tuple[int, str]:
+    free, reserved = summary.free, account.resources
+    if reserved:
+        free = {name: free.get(name, 0) - reserved.get(name, 0) for name in requests}
+    return scarcest(free, requests)
+
+
+def _limit(resource: str) -> str:
+    return "pod slots, by status summary" if resource == "pods" else f"{resource}, by status summary"
+
+
+def _with_elastic(cluster: Cluster, demand: Demand, count: int, limit: str) -> Room:
+    """A negative `count` is demand that is already waiting for new nodes."""
+    free = max(0, min(count, MAX_COUNT))
+    if not cluster.pools:
+        return Room(free, limit)
+    summary = cluster.summary or _NO_SUMMARY
+    elastic = sum(_addable(pool, summary) * _per_node(pool, demand) for pool in cluster.pools)
+    return Room(free, limit, max(0, elastic + min(0, count)))
+
+
+def _addable(pool: NodePool, summary: Summary) -> int:
+    """A summary does not say which nodes are the pool's, so all that could be are taken to be."""
+    existing = min(
+        -(-summary.allocatable.get(name, 0) // amount) for name, amount in pool.size.items() if amount
+    )
+    return max(0, pool.max_nodes - min(existing, existing if summary.nodes is None else summary.nodes))
+
+
+def _per_node(pool: NodePool, demand: Demand) -> int:
+    for shape, _ in demand.shapes:
+        if not shape.accepts_node(pool.labels) or untolerated(pool.taints, shape.spec.tolerations):
+            return 0
+    return scarcest(pool.size, demand.total)[0]

@@ -1,0 +1,1 @@
+"""Runs the engine against a control plane: caches, the batch loop, and the binder that writes."""

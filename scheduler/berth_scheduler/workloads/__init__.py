@@ -1,0 +1,1 @@
+"""A binding's pods in each cluster."""

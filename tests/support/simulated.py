@@ -1,0 +1,397 @@
+"""A control plane, its members and their estimators in memory, around the real engine, on virtual time.
+
+Every pod takes one CPU, so room is a whole number and a whole history takes a millisecond or two.
+"""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+
+import msgspec
+from msgspec.structs import replace
+
+from berth_contract.room import Room
+from berth_kube.model import Meta, ObjectReference
+from berth_scheduler.api.binding import APPLIED_PLACEMENT, BindingObject, Target, binding_of
+from berth_scheduler.api.cluster import Summary
+from berth_scheduler.api.policy import Options, Policy
+from berth_scheduler.api.progress import Progress
+from berth_scheduler.engine.engine import Engine
+from berth_scheduler.engine.observer import Observer
+from berth_scheduler.engine.outcomes import Fetch, Retry
+from berth_scheduler.engine.ports import Mode, Objects, Outputs, Settings
+from berth_scheduler.service.patches import has_anything_to_write, status_patch
+from berth_scheduler.workloads.pods import declared
+from berth_scheduler.workloads.templates import Workload
+from tests.support import objects
+from tests.support.deciding import PLUGINS, as_binding, as_cluster
+
+START = 1_800_000_000.0
+STEP = 0.5
+NEVER = math.inf
+_BLANK = as_binding(objects.binding("blank"))
+_ONE_CPU = declared(_BLANK).encoded
+_CLUSTER = as_cluster(objects.cluster("blank"))
+
+
+@dataclass
+class Pods:
+    """One workload in one member."""
+
+    wanted: int = 0
+    generation: int = 0
+    created_at: list = field(default_factory=list)
+    applied_at: float = 0.0
+    #: Since when pods have been lacking.
+    asked_at: float = 0.0
+
+
+@dataclass
+class Habits:
+    """How a workload's pods behave. Times are in seconds, and may be NEVER."""
+
+    applied_after: float = 0.0
+    created_after: float = 0.0
+    ready_after: float = 2.0
+    failure: str = ""
+    #: Clusters in which its pods are never Ready.
+    unready_in: tuple = ()
+
+
+class Estimator:
+    """One scheduler's link to a member."""
+
+    def __init__(self, plane, cluster):
+        self.mode, self.lost_at = Mode.BERTH, -math.inf
+        self.reservations, self.wakeups = {}, {}
+        self._plane, self._cluster = plane, cluster
+
+    @property
+    def silent_for(self):
+        return self._plane.now - self.lost_at
+
+    def reserve(self, workload, _, count):
+        self.reservations[workload] = count
+
+    def unreserve(self, workload):
+        self.reservations.pop(workload, None)
+
+    def set_wakeup(self, binding, wakeup):
+        self.wakeups[binding] = wakeup
+        if wakeup is None:
+            del self.wakeups[binding]
+
+    def answer(self, question):
+        free = self._plane.free(self._cluster)
+        for workload, count in self.reservations.items():
+            if workload == question.workload:
+                free -= max(0, question.placed - self._existing(workload))
+            elif not question.without_reservations:
+                free -= max(0, count - self._existing(workload))
+        return Room(max(0, free), "cpu")
+
+    def tell(self, observer):
+        for workload, count in list(self.reservations.items()):
+            if self._existing(workload) >= count:
+                del self.reservations[workload]
+                observer.reservation_ended(self._cluster, workload, refused=False)
+        for binding, wakeup in list(self.wakeups.items()):
+            if self.answer(wakeup.question).free >= wakeup.room:
+                del self.wakeups[binding]
+                observer.wakeup_fired(binding)
+
+    def _existing(self, workload):
+        pods = self._plane.pods[self._cluster].get(workload.split("/", 2)[2])
+        return len(pods.created_at) if pods else 0
+
+
+class Leader(Outputs):
+    """One term of one scheduler. Its writes land a step after they are decided."""
+
+    def __init__(self, plane, name, estimators):
+        self.queue, self.in_flight, self.estimators, self._plane = {}, [], estimators, plane
+        for each in estimators.values():
+            each.reservations, each.wakeups = {}, {}
+        settings = Settings(PLUGINS, name, **plane.settings)
+        self.engine = Engine(settings, plane.objects, estimators, self, lambda: plane.now)
+        self.observer = Observer(self.engine)
+        for _ in self.observer.rebuild():
+            pass
+
+    def enqueue(self, key, priority, cause):
+        self.queue[key] = max(priority, self.queue.get(key, priority))
+
+    def announce(self, binding, reason, message, source=""):
+        self._plane.events.append((binding.name, reason, message))
+
+    def decide(self):
+        while self.observer.tick():
+            pass
+        for estimator in self.estimators.values():
+            if estimator.mode is Mode.BERTH:
+                estimator.tell(self.observer)
+        busy = {key for key, _ in self.in_flight}
+        self.engine.begin_batch()
+        for key in sorted(self.queue.keys() - busy, key=lambda key: (-self.queue[key], key)):
+            del self.queue[key]
+            while isinstance(outcome := self.engine.attempt(key), Fetch):
+                estimates = self.engine.estimates
+                for inquiry in estimates.inquiries([outcome]):
+                    answer = self.estimators[inquiry.cluster].answer
+                    estimates.learn(inquiry, {each: answer(each) for each in inquiry.questions})
+            assert not isinstance(outcome, Retry)
+            self.engine.assume(outcome.plan)
+            if has_anything_to_write(outcome.plan, self._plane.now):
+                self.in_flight.append((key, outcome.plan))
+
+    def write(self):
+        plane, plans, self.in_flight = self._plane, self.in_flight, []
+        for key, plan in plans:
+            fate = plane.fates.pop(0) if plane.fates and plan.writes_spec else "lands"
+            lands = fate in ("lands", "lands unanswered")
+            written = [lands and plane.write_spec(change) for change in plan.changes]
+            if fate == "lands" and all(written):
+                self.engine.confirm(plan)
+                for change in plan.changes:
+                    plane.write_status(change)
+            else:
+                self.engine.doubt(plan) if "unanswered" in fate else self.engine.forget(plan)
+                self.queue[key] = 0
+
+
+class Plane:
+    """`Plane(m1=10)` has one member with ten CPUs. Bindings go by their names, in the namespace `default`."""
+
+    def __init__(self, *, estimators=True, schedulers=("default-scheduler",), settings=None, **cpus):
+        self.now, self.cpus, self.settings = START, cpus, settings or {}
+        self.objects = Objects({}, {}, {}, {})
+        self.pods = {name: {} for name in cpus}
+        self.habits, self.events, self.leaders = {}, [], {}
+        #: What becomes of the next writes: "lands", "refused", "lands unanswered" or "lost unanswered".
+        self.fates = []
+        #: Is told of each change to a spec, just before it lands.
+        self.on_write = lambda change: None
+        self._version, self._applies_at, self._annotations = 0, {}, {}
+        for name in cpus:
+            self.put_cluster(name)
+        for name in schedulers:
+            self.leaders[name] = Leader(self, name, {c: Estimator(self, c) for c in cpus if estimators})
+
+    @property
+    def engine(self):
+        return next(iter(self.leaders.values())).engine
+
+    # What people and other controllers do.
+
+    def submit(self, name, replicas, placement=objects.DYNAMIC, *, options=None, workload=None, **fields):
+        habits = {each: fields.pop(each) for each in Habits.__annotations__ if each in fields}
+        namespace, kind = fields.pop("namespace", "default"), fields.pop("kind", "Deployment")
+        resource = ObjectReference("batch/v1" if kind == "Job" else "apps/v1", kind, namespace, name, name)
+        self.habits[f"{namespace}/{name}"] = Habits(**habits)
+        self.objects.workloads[resource.identity] = Workload(name, "1", _ONE_CPU, **(workload or {}))
+        if options:
+            fields["policy"] = f"{namespace}/{name}"
+            self.objects.policies[fields["policy"]] = Policy(options=Options(**options))
+        fields |= {
+            "replicas": replicas,
+            "placement": placement_of(placement),
+            "resource": resource,
+            "uid": name,
+        }
+        self._store(replace(_BLANK, namespace=namespace, name=name, generation=1, **fields))
+
+    def edit(self, name, **spec):
+        if "placement" in spec:
+            spec["placement"] = placement_of(spec["placement"])
+        self._store(replace(self[name], generation=self[name].generation + 1, **spec))
+
+    def edit_workload(self, name, **changes):
+        identity = self[name].resource.identity
+        old = self.objects.workloads[identity]
+        self.objects.workloads[identity] = new = replace(old, **changes)
+        for leader in self.leaders.values():
+            leader.observer.workload_changed(identity, old, new)
+
+    def delete(self, name):
+        self._tell_of_binding(self[name].key, self.objects.bindings.pop(self[name].key), None)
+
+    def put_cluster(self, name, **fields):
+        old = self.objects.clusters.get(name)
+        summary = _summary(self.free(name))
+        self.objects.clusters[name] = new = replace(old or _CLUSTER, name=name, summary=summary, **fields)
+        for leader in self.leaders.values() if new != old else ():
+            leader.observer.cluster_changed(name, old, new)
+
+    def remove_cluster(self, name):
+        old = self.objects.clusters.pop(name)
+        for leader in self.leaders.values():
+            leader.observer.cluster_changed(name, old, None)
+
+    def set_estimator(self, cluster, *, up):
+        for leader in self.leaders.values():
+            estimator = leader.estimators[cluster]
+            if (estimator.mode is Mode.BERTH) != up:
+                estimator.mode, estimator.lost_at = Mode.BERTH if up else Mode.DOWN, self.now
+                leader.observer.estimator_changed(cluster)
+
+    def new_leader(self):
+        """Writes that were on their way are lost."""
+        self.leaders = {name: Leader(self, name, old.estimators) for name, old in self.leaders.items()}
+
+    # What can be seen.
+
+    def __getitem__(self, name):
+        return self.objects.bindings[name if "/" in name else f"default/{name}"]
+
+    def placed(self, name):
+        return self[name].placed
+
+    def message(self, name):
+        return self[name].scheduled.message
+
+    def free(self, cluster):
+        return self.cpus[cluster] - sum([len(each.created_at) for each in self.pods[cluster].values()])
+
+    def reserved(self, cluster):
+        return sum(each.held for each in self.engine.ledger.holding(cluster))
+
+    def ready(self, name):
+        return sum(progress.ready for progress in self[name].progress.values())
+
+    # Time.
+
+    def run(self, seconds=3.0, each_step=lambda: None):
+        """Leaps over stretches in which nothing can happen."""
+        until = self.now + seconds
+        while self.now < until:
+            version = self._version
+            for leader in self.leaders.values():
+                leader.write()
+            next_at = self._run_members()
+            for leader in self.leaders.values():
+                leader.decide()
+                next_at = min(next_at, leader.engine.timers.next_due)
+            each_step()
+            is_busy = version != self._version or any(
+                each.in_flight or each.queue or each.engine.unschedulable.has_clusters_to_sweep
+                for each in self.leaders.values()
+            )
+            self.now = min(until, max(self.now + STEP, 0 if is_busy else next_at))
+        return self
+
+    def write_spec(self, change):
+        binding = self.objects.bindings.get(change.binding.key)
+        if not change.writes_spec or not binding or binding.version != change.binding.version:
+            return bool(
+                binding and binding.generation == change.binding.generation and not change.writes_spec
+            )
+        self.on_write(change)
+        stored = self._annotations.setdefault(binding.key, {})
+        stored |= change.annotations
+        fields = {"applied_placement": stored.get(APPLIED_PLACEMENT) or binding.applied_placement}
+        if change.annotations.keys() - {APPLIED_PLACEMENT}:
+            fields |= _read_back({name: value for name, value in stored.items() if value})
+        if change.targets is not None:
+            fields |= {"targets": change.targets, "generation": binding.generation + 1}
+        self._store(replace(binding, **fields))
+        return True
+
+    def write_status(self, change):
+        binding = self.objects.bindings[change.binding.key]
+        patch = status_patch(binding, change.decision, self.now, placed_now=change.writes_spec)
+        when = patch.get("lastScheduledTime")
+        self._store(
+            replace(
+                binding,
+                conditions=msgspec.json.encode(patch["conditions"])
+                if "conditions" in patch
+                else binding.conditions,
+                observed_generation=patch.get("schedulerObservedGeneration", binding.observed_generation),
+                observed_affinity=patch.get("schedulerObservingAffinityName", binding.observed_affinity),
+                last_scheduled=datetime.fromisoformat(when).timestamp() if when else binding.last_scheduled,
+            )
+        )
+
+    def _run_members(self):
+        """Returns when one will next do something by itself."""
+        times = [NEVER]
+        for members in self.pods.values():
+            for key in members.keys() - self.objects.bindings.keys():
+                del members[key]
+        for binding in list(self.objects.bindings.values()):
+            counts = Counter(binding.placed)
+            progress = {
+                name: report
+                for name, members in self.pods.items()
+                if (counts[name] or binding.key in members)
+                and (report := self._run_pods(binding, name, counts[name], times))
+            }
+            if progress != binding.progress:
+                self._store(replace(binding, progress=progress))
+        for name, cluster in self.objects.clusters.items():
+            if cluster.summary is not _summary(self.free(name)):
+                self.put_cluster(name)
+        return min(each for each in times if each > self.now)
+
+    def _run_pods(self, binding, cluster, count, times):
+        habits, pods = self.habits[binding.key], self.pods[cluster].setdefault(binding.key, Pods())
+        if not count:
+            del self.pods[cluster][binding.key]
+            return None
+        if habits.failure:
+            return Progress(0, 0, failure=habits.failure)
+        if count != pods.wanted and not binding.suspension.holds_back(cluster):
+            due = self._applies_at.setdefault((binding.key, cluster), self.now + habits.applied_after)
+            times.append(due)
+            if self.now >= due:
+                del self._applies_at[binding.key, cluster], pods.created_at[count:]
+                pods.asked_at = self.now if len(pods.created_at) >= pods.wanted else pods.asked_at
+                pods.wanted, pods.generation, pods.applied_at = count, pods.generation + 1, self.now
+        if self.objects.workloads[binding.resource.identity].suspended:
+            pods.created_at.clear()
+        elif self.now >= pods.asked_at + habits.created_after:
+            pods.created_at += [self.now] * (pods.wanted - len(pods.created_at))
+        else:
+            times.append(pods.asked_at + habits.created_after)
+        ready_at = [at + habits.ready_after for at in pods.created_at if cluster not in habits.unready_in]
+        times += ready_at[-1:]
+        ready = sum([at <= self.now for at in ready_at])
+        report = Progress(ready, len(pods.created_at), applied=True, generation=pods.generation)
+        return report if pods.generation else None
+
+    def _store(self, binding):
+        self._version += 1
+        old, new = self.objects.bindings.get(binding.key), replace(binding, version=str(self._version))
+        self.objects.bindings[new.key] = new
+        self._tell_of_binding(new.key, old, new)
+
+    def _tell_of_binding(self, key, old, new):
+        for leader in self.leaders.values():
+            leader.observer.binding_changed(key, old, new)
+
+
+def targets(**counts):
+    return tuple(Target(name, count) for name, count in counts.items())
+
+
+def placement_of(placement):
+    return _placement(msgspec.json.encode(placement))
+
+
+@cache
+def _placement(text):
+    return as_binding(objects.binding("any", 1, msgspec.json.decode(text))).placement
+
+
+@cache
+def _summary(free):
+    return Summary({}, {"cpu": free * 1000, "pods": 10_000}, None, (), frozenset())
+
+
+def _read_back(annotations):
+    """The fields that Berth's own annotations give, as its reader finds them."""
+    found = objects.read(objects.binding("any"), BindingObject)
+    read = binding_of(replace(found, metadata=Meta("any", annotations=annotations)))
+    return {"rescheduled": read.rescheduled}
