@@ -34,8 +34,8 @@ def capacity(workloads: Iterable[ResourceTemplate], member: MemberSnapshot) -> C
     for workload in workloads:
         if workload.workload:
             named, demand = workload.reference, decode_demand(workload.workload.demand)
-            estimate = member.estimate(Question(demand, named.identity))
             running = member.running(named.identity)
+            estimate = member.estimate(Question(demand, named.identity, running))
             replicas = 1 if workload.replicas is None else workload.replicas
             name, fits = f"{named.kind.lower()}/{named.name}", running + estimate.free >= replicas
             why = (*estimate.limit(), nodes_lost(estimate.losses()))

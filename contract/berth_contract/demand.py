@@ -127,6 +127,9 @@ def decode_demand(encoded: bytes) -> Demand:
     """Raises ValueError."""
     if len(encoded) > MAX_DEMAND_BYTES:
         raise ValueError(f"the pod's scheduling rules take over {MAX_DEMAND_BYTES // 1024} KiB")
-    demand = _decode_demand(encoded)
+    try:
+        demand = _decode_demand(encoded)
+    except RecursionError:
+        raise ValueError("the pod's scheduling rules are nested too deeply") from None
     vars(demand).update(encoded=encoded, shapes=_as_written(demand))
     return demand

@@ -7,7 +7,7 @@ import msgspec
 
 from berth_kube import footprint
 from berth_kube.model import Labels
-from berth_kube.pods import PodAffinityTerm, PodSpec
+from berth_kube.pods import DEFAULT_SCHEDULER, PodAffinityTerm, PodSpec
 from berth_kube.quantity import Resources
 from berth_kube.selectors import (
     NODE_NAME,
@@ -70,6 +70,11 @@ class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
     @property
     def minds_other_pods(self) -> bool:
         return bool(self.ports or self.affinity or self.anti_affinity or self.spread)
+
+    @property
+    def is_for_kube_scheduler(self) -> bool:
+        """Otherwise only what a kubelet enforces, and what Karmada counts, is known to hold."""
+        return not self.spec.node_name and self.spec.scheduler_name in (DEFAULT_SCHEDULER, "")
 
     def accepts_node(self, labels: Labels) -> bool:
         terms = self.node_terms

@@ -13,13 +13,26 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
-  # The rest is optional. For quota, and for namespace selectors in pod affinity:
+  # The rest is optional. For admission, and for namespace selectors in pod affinity:
   - apiGroups: [""]
     resources: [resourcequotas, limitranges, namespaces]
+    verbs: [list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
     verbs: [list, watch]
   # To tell whose a pod is, which ends reservations early and finds stuck replicas:
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [list, watch]
+  # To hear that pods are refused. Only FailedCreate events are read:
+  - apiGroups: [""]
+    resources: [events]
     verbs: [list, watch]
   # To leave a stuck replica where its data is:
   - apiGroups: [""]

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from berth_contract.demand import Question
 from berth_contract.pools import NodePool
 from berth_estimator.admission.admit import Admitted
+from berth_estimator.cluster.controllers import ControllerRecord
 from berth_estimator.cluster.nodes import goes_into
-from berth_estimator.cluster.owners import ControllerRecord
+from berth_estimator.cluster.source import Table
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.estimate import Estimate, estimate
 from berth_estimator.counting.outlooks import Outlooks
 from berth_estimator.counting.reservations import Asker
+from berth_estimator.counting.stuck import stuck_replicas
 from berth_estimator.limit import Limit
 
 
@@ -31,9 +33,7 @@ class Member:
         self._changes = self._node_changes = 0
         for source in self.sources:
             source.handlers.append(self._changed)
-            if source in tables.controller_sources:
-                source.handlers.append(self._controller_changed)
-            elif source.optional and source is not tables.quotas:
+            if isinstance(source, Table) and source is not tables.quotas:
                 source.handlers.append(lambda *_: self._outlooks.room_grew())
         tables.node_source.handlers.append(self._nodes_changed)
 
@@ -48,7 +48,9 @@ class Member:
         )
         try:
             self._outlooks.settle(outlook)
-            return estimate(self.tables, outlook, question, keeps_headroom=self.keeps_headroom)
+            return estimate(
+                self.tables, self._outlooks.pending, outlook, question, keeps_headroom=self.keeps_headroom
+            )
         except Exception as error:
             self._on_fault(error)
             return Estimate(question, Admitted(()), known_limit=uncountable(error))
@@ -100,23 +102,36 @@ class Member:
 
     def knows(self, workload: str) -> bool:
         """Whether it has a reservation, a controller or pods here."""
-        return workload in self.reservations.by_workload or workload in self.tables.owners
+        tables = self.tables
+        return (
+            workload in self.reservations.by_workload
+            or workload in tables.owners
+            or workload in tables.refusals
+        )
 
     def running(self, workload: str) -> int:
         """How many of its pods are on nodes."""
+        owners = self.tables.owners
         return sum(
-            bool(pod.node) for pods in self.tables.owners.pods_under(workload) for pod in pods.values()
+            len(owners.pods.get(each, ())) - len(owners.unbound.get(each, ()))
+            for each in owners.family(workload)
         )
+
+    def stuck_replicas(self, workload: ControllerRecord, before: float) -> int:
+        """Those with no data here that have been unable to start since `before`, a Unix time."""
+        try:
+            return stuck_replicas(
+                self.tables, workload, before, lambda question: self.estimate(question).unfit
+            )
+        except Exception as error:
+            self._on_fault(error)
+            return 0
 
     def _changed(self, *_: object) -> None:
         self._changes += 1
 
     def _nodes_changed(self, *_: object) -> None:
         self._node_changes += 1
-
-    def _controller_changed(self, _: str, old: ControllerRecord | None, new: ControllerRecord | None) -> None:
-        if new:
-            self.reservations.pods_appeared(new.identity)
 
 
 def uncountable(error: Exception) -> Limit:

@@ -5,18 +5,18 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from berth_kube.pods import Container, ContainerStatus, PodSpec, PodStatus, ResourceRequirements
-from berth_kube.quantity import Resources, add, parse_all, raise_to
+from berth_kube.quantity import HUGE, Quantities, Resources, add, parse_all, raise_to, show
 
 NO_STATUS = PodStatus()
-NO_DEFAULTS = ResourceRequirements()
 
 
 def requests(spec: PodSpec, status: PodStatus = NO_STATUS) -> Resources:
     """Includes the pod's slot, as the resource `pods`."""
     running = {each.name: each for each in status.container_statuses + status.init_container_statuses}
+    run_once = {each.name for each in spec.init_containers if not each.is_sidecar}
 
     def of(container: Container) -> Resources:
-        resizable = container.is_sidecar or container not in spec.init_containers
+        resizable = container.name not in run_once
         return _while_resizing(
             container.resources, running.get(container.name) if resizable else None, status
         )
@@ -28,7 +28,9 @@ def requests(spec: PodSpec, status: PodStatus = NO_STATUS) -> Resources:
     if spec.overhead:
         add(total, parse_all(spec.overhead))
     total["pods"] = 1
-    return total
+    return (
+        total if max(total.values()) <= HUGE else {name: min(amount, HUGE) for name, amount in total.items()}
+    )
 
 
 def limits(spec: PodSpec) -> Resources:
@@ -38,25 +40,24 @@ def limits(spec: PodSpec) -> Resources:
     return add(total, {name: amount for name, amount in parse_all(spec.overhead).items() if name in total})
 
 
-def admitted(spec: PodSpec, defaults: ResourceRequirements = NO_DEFAULTS) -> PodSpec:
-    """Fills in what the API server does when a template becomes a pod. `defaults` is the LimitRange's."""
+def admitted(spec: PodSpec) -> PodSpec:
+    """Fills in the requests that the API server does when a template becomes a pod, before any plugin."""
 
     def filled(container: Container) -> Container:
         given = container.resources
-        wanted = {**defaults.requests, **given.limits, **given.requests}
-        return replace(container, resources=ResourceRequirements(wanted, {**defaults.limits, **given.limits}))
+        if given.limits.keys() <= given.requests.keys():
+            return container
+        return replace(container, resources=replace(given, requests=given.limits | given.requests))
 
-    containers, init_containers = (
-        tuple(map(filled, spec.containers)),
-        tuple(map(filled, spec.init_containers)),
-    )
-    pod_level = spec.resources
-    if pod_level:
-        summed = {name for each in containers + init_containers for name in each.resources.requests}
-        summed &= {"cpu", "memory"}  # huge pages are never overcommitted, so their request is their limit
-        implied = {name: limit for name, limit in pod_level.limits.items() if name not in summed}
-        pod_level = replace(pod_level, requests=implied | pod_level.requests)
-    return replace(spec, containers=containers, init_containers=init_containers, resources=pod_level)
+    containers, init_containers = map(filled, spec.containers), map(filled, spec.init_containers)
+    spec = replace(spec, containers=tuple(containers), init_containers=tuple(init_containers))
+    if not spec.resources or not spec.resources.limits:
+        return spec
+    summed = _peak(spec, lambda container: parse_all(container.resources.requests))
+    # Huge pages are never overcommitted, so their request is their limit.
+    implied: Quantities = {name: show(name, summed[name]) for name in ("cpu", "memory") if name in summed}
+    wanted = spec.resources.limits | implied | spec.resources.requests
+    return replace(spec, resources=replace(spec.resources, requests=wanted))
 
 
 def _peak(spec: PodSpec, of: Callable[[Container], Resources]) -> Resources:

@@ -17,3 +17,6 @@ JOBS = Resource("batch/v1", "Job", "jobs")
 PRIORITY_CLASSES = Resource("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses")
 RUNTIME_CLASSES = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses")
 LEASES = Resource("coordination.k8s.io/v1", "Lease", "leases")
+
+#: Those that have no namespace.
+CLUSTER_WIDE = {NAMESPACES, NODES, PRIORITY_CLASSES, RUNTIME_CLASSES}

@@ -6,6 +6,8 @@ from berth_kube.model import Condition, Labels, Model, Object
 from berth_kube.quantity import Quantities
 from berth_kube.selectors import LabelSelector, NodeSelector, Toleration
 
+DEFAULT_SCHEDULER = "default-scheduler"
+
 
 class ResourceRequirements(Model, frozen=True):
     requests: Quantities = {}
@@ -103,6 +105,8 @@ class PodSpec(Model, frozen=True):
     topology_spread_constraints: tuple[TopologySpreadConstraint, ...] = ()
     host_network: bool = False
     priority_class_name: str = ""
+    runtime_class_name: str = ""
+    scheduler_name: str = DEFAULT_SCHEDULER
     active_deadline_seconds: int | None = None
     scheduling_gates: tuple[SchedulingGate, ...] = ()
     volumes: tuple[Volume, ...] = ()

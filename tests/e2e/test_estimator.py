@@ -4,14 +4,30 @@ import signal
 import time
 
 from berth_estimator.member import Member
+from berth_kube import kinds
 from berth_kube.model import rfc3339
 from berth_sandbox.process import wait_for
 from tests.support import wire
-from tests.support.objects import cases, node, pod, quota, template, workload
+from tests.support.member_objects import claim, name_of, pods_of, with_meta
+from tests.support.objects import (
+    avoiding,
+    cases,
+    container,
+    job,
+    node,
+    pod,
+    pod_term,
+    quota,
+    template,
+    thing,
+    workload,
+)
+from tests.support.pki import Pki
 from tests.support.proxy import failure
-from tests.support.stage import metric
+from tests.support.stage import clear, metric
 
 SETS, UNSCHEDULABLE = wire.METHODS[1:]
+POD_SECURITY = "pod-security.kubernetes.io/enforce"
 
 
 def spec(cpu, **fields):
@@ -138,3 +154,57 @@ def test_bad_requests_are_refused_and_do_no_harm(stage):
     assert estimator.call(good + wire.field(99, "a field from a later release")) == 4
     assert [estimator.fits(cpu) for cpu in ("1e100", "1e999999999", "9" * 100)] == [0, 0, 0]
     assert estimator.fits() == 4
+
+
+def test_a_stuck_replica_with_a_bound_claim_is_not_counted(stage):
+    member = stage.member()
+    templates = [{"metadata": {"name": "data"}, "spec": claim("data", volume="")["spec"]}]
+    owner = member.create(workload("db", 2, kind="StatefulSet", volumeClaimTemplates=templates))
+    member.create_all(pods_of(owner, None, None))
+    member.create(claim("data-db-0"))
+    stage.callback(clear, member, [kinds.CLAIMS])
+    call = stage.estimator().call
+    assert call(wire.unschedulable_request("m1", "StatefulSet", "db", 300), UNSCHEDULABLE) == 1
+
+
+def test_one_odd_pod_stops_nothing(stage):
+    vast = container(extra={"memory": "8Ei"})
+    sidecar = vast | {"name": "sidecar", "restartPolicy": "Always"}
+    terms = avoiding(*[pod_term("other")] * 1000)
+    odd = pod("vast", containers=[vast], initContainers=[sidecar]), pod("shy", affinity=terms)
+    stage.member().create_all([node("n1", 4), *odd])
+    assert stage.estimator().fits() == 4
+
+
+def test_only_a_verified_client_reserves_for_everyone(stage, tmp_path):
+    stage.member().create(node("n1", 8))
+    pki = Pki(tmp_path)
+    plain, secure = stage.start_estimator(), stage.start_estimator("m1", *pki.estimator_flags())
+    probe = wire.replicas_request("m1", spec(1))
+    for estimator, credentials, others_get in (plain, None, 8), (secure, pki.credentials(pki.ca), 3):
+        call = wire.Caller(estimator.wait_until_ready().port, credentials)
+        with call.channel, wire.session(call) as old, wire.session(call) as new:
+            assert old.reserve("apps/Deployment/default/web", template(), 5) == 3
+            assert call(probe) == others_get
+            assert new.reserve("apps/Deployment/default/web", template(), 5) == 3
+            old.reserve("apps/Deployment/default/web", template(), 0)
+            assert call(probe) == others_get
+            assert new.reserve("apps/Deployment/default/other", template(), 0) == 3
+
+
+def test_a_reservation_ends_when_real_controllers_are_refused_its_pods(stage):
+    member = stage.member()
+    member.create(node("n1", 20))
+    member.ensure_namespace("restricted")
+    member.patch(
+        thing("v1", "Namespace", "restricted"), {"metadata": {"labels": {POD_SECURITY: "restricted"}}}
+    )
+    stage.sandbox.workload_controllers(member)
+    made = [workload("web", 2), workload("db", 2, kind="StatefulSet"), job("batch", 2)]
+    made = [with_meta(each, namespace="restricted") for each in made]
+    with wire.session(stage.estimator().call) as stream:
+        left = [stream.reserve(name_of(each), each["spec"]["template"], 2, "restricted") for each in made]
+        assert left == [18, 16, 14]
+        member.create_all(made)
+        wait_for(lambda: stream.reserve("", template(), 0) == 20)
+        assert sorted(stream.news.refused_reservations) == sorted(map(name_of, made))

@@ -1,4 +1,8 @@
-"""Long churn through both services. `make soak` runs it for ten minutes; `make test` for a few seconds."""
+"""Long churn through both services. `make soak` runs it for ten minutes; `make test` for a few seconds.
+
+Only the long run can judge the processes' memory. tests/unit/estimator/test_fuzz.py checks, in any run,
+that the estimator keeps nothing under a name that has gone.
+"""
 
 import itertools
 import os
@@ -30,7 +34,7 @@ def megabytes(program):
     )
 
 
-def test_memory_is_flat_and_the_node_table_equals_a_rebuilt_one(stage):
+def test_after_churn_the_node_table_equals_a_rebuilt_one(stage):
     rng, member, plane = random.Random(1), stage.member(), stage.plane
     for name in NAMESPACES:
         member.ensure_namespace(name)
@@ -73,8 +77,9 @@ def test_memory_is_flat_and_the_node_table_equals_a_rebuilt_one(stage):
             break
 
     assert metric(programs["scheduler"], "karmada_scheduler_schedule_attempts_total")
-    for name in programs if SECONDS > WARM_UP_SECONDS else ():
-        assert samples[-1][name] <= samples[WARM_UP_SECONDS // 60][name] * 1.03
+    if SECONDS > WARM_UP_SECONDS:
+        for name in programs:
+            assert samples[-1][name] <= samples[WARM_UP_SECONDS // 60][name] * 1.03
 
     programs["scheduler"].process.stop()
     member.call("DELETE", kinds.PODS.path("default"), fieldSelector="spec.nodeName=", gracePeriodSeconds=0)

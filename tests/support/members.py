@@ -21,6 +21,12 @@ class FedMember(Member):
         self.records = {}
         self.put(*objects)
 
+    def listed(self, readable=True):
+        """As if every kind had been listed from a server, or withheld by it."""
+        for source in self.sources:
+            source.readable = readable or not source.optional
+        return self
+
     def put(self, *objects):
         for found in objects:
             source = self._sources[found["kind"]]
@@ -33,6 +39,9 @@ class FedMember(Member):
     def ask(self, pod_template, workload="", placed=0, namespace="default"):
         return self.estimate(question(pod_template, workload, placed, namespace))
 
+    def stuck(self, workload, before=2e9):
+        return self.stuck_replicas(self.tables.owners.controllers[workload], before)
+
     def fits(self, pod_template, **options):
         return self.ask(pod_template, **options).free
 
@@ -41,7 +50,8 @@ class FedMember(Member):
         old = self.records.pop((found["kind"], key), None)
         if record is not None:
             self.records[found["kind"], key] = record
-        self._sources[found["kind"]].apply(key, old, record)
+        if record != old:
+            self._sources[found["kind"]].apply(key, old, record)
 
 
 def question(pod_template, workload="", placed=0, namespace="default"):

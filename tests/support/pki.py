@@ -28,9 +28,12 @@ class Pki:
         names = {"ca": "ca.crt", "cert": "client.crt", "key": "client.key"}
         return [f"--scheduler-estimator-{flag}-file={self.folder / names[flag]}" for flag in wanted or names]
 
-    def call(self, port, issuer):
+    def credentials(self, issuer):
         issued = issuer and issuer.issue_cert("client")
         pair = (issued.private_key_pem.bytes(), issued.cert_chain_pems[0].bytes()) if issued else ()
-        caller = wire.Caller(port, grpc.ssl_channel_credentials(self.ca.cert_pem.bytes(), *pair))
+        return grpc.ssl_channel_credentials(self.ca.cert_pem.bytes(), *pair)
+
+    def call(self, port, issuer):
+        caller = wire.Caller(port, self.credentials(issuer))
         with caller.channel:
             return caller(wire.replicas_request("m1", template()["spec"]))

@@ -1,10 +1,13 @@
 """Karmada's requests, encoded by hand from the field numbers, so that our .proto files are checked too."""
 
+import json
+import queue
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
 
+from berth_proto.server import berth
 from berth_sandbox.process import free_port
 from tests.support.objects import REQUIRED
 
@@ -121,6 +124,38 @@ class Caller:
         except grpc.RpcError as error:
             self.details = error.details()
             return error.code().name
+
+
+class _Session:
+    def __init__(self, channel):
+        self.news, self.updates = berth.Report(), queue.SimpleQueue()
+        method = channel.stream_stream(
+            "/berth.v1.Capacity/Session", berth.Update.SerializeToString, berth.Report.FromString
+        )
+        self.reports = method(iter(self.updates.get, None), timeout=60)
+
+    def reserve(self, workload, pod_template, count, namespace="default"):
+        """Returns how many more of that template another workload is then offered."""
+        demand = json.dumps({"namespace": namespace, "parts": [{"template": pod_template}]}).encode()
+        reservation = {"workload": workload, "count": count}
+        self.updates.put(
+            berth.Update(serial=1, cluster="m1", demands=[demand], reservations=[reservation], questions=[{}])
+        )
+        while True:
+            self.news.MergeFrom(report := next(self.reports))
+            if report.serial:
+                return report.answers[0].free
+
+
+@contextmanager
+def session(caller):
+    """A stream of Berth's own service, on that caller's channel."""
+    stream = _Session(caller.channel)
+    try:
+        yield stream
+    finally:
+        stream.updates.put(None)
+        stream.reports.cancel()
 
 
 @contextmanager

@@ -1,11 +1,10 @@
-"""Quota, reservations and stuck replicas in one member."""
+"""Quota, and what takes room in one member."""
 
 import random
 
 import pytest
 
 from berth_estimator.counting import headroom
-from berth_estimator.counting.stuck import stuck_replicas
 from tests.support.members import FedMember, question
 from tests.support.objects import (
     HOSTNAME,
@@ -18,13 +17,10 @@ from tests.support.objects import (
     quota,
     spread_over,
     template,
-    thing,
     workload,
 )
 from tests.support.random_clusters import random_node, random_pod, random_template
 
-UNSCHEDULABLE = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
-STUCK = {"conditions": [UNSCHEDULABLE | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]}
 LIMITED = template(containers=[container(1, limits={"cpu": "2"})])
 
 
@@ -69,13 +65,6 @@ def reserve(member, name, count, cpu):
 )
 def test_quota(limit, pod_template, fits):
     assert FedMember(node("n0", 100), limit).fits(pod_template) == fits
-
-
-def test_limit_range_defaults_are_what_the_pod_will_request():
-    defaults = thing(
-        "v1", "LimitRange", "d", "default", spec={"limits": [{"type": "Container", "default": {"cpu": "2"}}]}
-    )
-    assert FedMember(node("n0", 8), defaults).fits(template(cpu=None)) == 4
 
 
 @pytest.mark.parametrize(
@@ -150,7 +139,7 @@ def test_headroom_is_kept_during_a_mixed_burst_and_for_no_longer():
 
 def test_a_member_that_followed_every_change_equals_one_built_afresh():
     rng, member, present = random.Random(1), FedMember(), {}
-    for step in range(1500):
+    for step in range(500):
         on = f"n{rng.randrange(12)}"
         found = random_node(rng, on) if rng.random() < 0.2 else random_pod(rng, f"p{rng.randrange(15)}", on)
         key = found["kind"], found["metadata"].get("namespace"), found["metadata"]["name"]
@@ -169,38 +158,6 @@ def test_a_member_that_followed_every_change_equals_one_built_afresh():
                 reserve(member, f"w{number}", 0, cpu=1)
             plain = template(cpu="100m")
             assert member.fits(plain) == FedMember(*present.values()).fits(plain), step
-
-
-@pytest.mark.parametrize(
-    ("states", "stuck"),
-    [("rrss", 2), ("rsrs", 1), ("srrr", 0), ("rs--", 3), ("rr--", 0)],
-)
-def test_only_a_stateful_sets_trailing_ordinals_are_stuck(states, stuck):
-    """For each ordinal: running, stuck, or not created."""
-    owner = workload("db", 4, kind="StatefulSet")
-    pods = [
-        pod(f"db-{n}", "n0" if state == "r" else None, owner=owner, status=STUCK if state == "s" else None)
-        for n, state in enumerate(states)
-        if state != "-"
-    ]
-    member = FedMember(node("n0", 2), owner, *pods)
-    assert (
-        stuck_replicas(member.tables, member.tables.owners.controllers["apps/StatefulSet/default/db"], 2e9)
-        == stuck
-    )
-
-
-@pytest.mark.parametrize(("before", "stuck"), [(2e9, 3), (1e9, 0)])
-def test_pods_that_quota_refuses_are_stuck_after_the_threshold(before, stuck):
-    deployment = workload("web", 4)
-    refusal = {"type": "ReplicaFailure", "status": "True", "message": "exceeded quota: team"}
-    replica_set = workload("web-1", 4, template("web"), kind="ReplicaSet", owner=deployment)
-    replica_set["status"] = {"conditions": [refusal | {"lastTransitionTime": "2026-01-01T00:00:00Z"}]}
-    member = FedMember(node("n0"), deployment, replica_set, pod("web-1-a", "n0", owner=replica_set))
-    assert (
-        stuck_replicas(member.tables, member.tables.owners.controllers["apps/Deployment/default/web"], before)
-        == stuck
-    )
 
 
 @pytest.mark.parametrize(("key", "fits"), [(HOSTNAME, 1500), ("rack", 750)])

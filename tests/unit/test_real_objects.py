@@ -7,7 +7,6 @@ from berth_cli.inputs.files import read_files
 from berth_cli.inputs.snapshot import Snapshot
 from berth_kube.model import ObjectReference
 from berth_scheduler.api.placement import Strategy
-from berth_scheduler.api.progress import Progress
 from tests.support.deciding import Fleet, as_binding, as_cluster
 from tests.support.members import FedMember
 from tests.support.objects import DATA
@@ -27,8 +26,8 @@ def test_a_binding_through_its_life():
     assert (new.policy, new.placement.strategy, new.targets) == ("default/dyn", Strategy.DYNAMIC, ())
     assert scheduled.applied_placement == scheduled.placement.text
     assert sum(scheduled.placed.values()) == scheduled.replicas == 6
-    assert running.progress.keys() == running.placed.keys()
-    assert all(isinstance(each, Progress) for each in running.progress.values())
+    progress = {name: (each.ready, each.existing) for name, each in running.progress.items()}
+    assert progress == {"m1": (3, 3), "m2": (3, 3)}
 
 
 def test_a_cluster_is_placed_on():

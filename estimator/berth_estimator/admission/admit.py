@@ -1,35 +1,44 @@
-"""The pods of a demand, as this cluster would create them."""
+"""The pods of a demand, as this cluster would create them. Quota comes after counting: see `quota`."""
 
 from typing import NamedTuple
 
 from berth_contract.demand import Demand, Shapes
 from berth_contract.shape import shape_of
-from berth_estimator.admission.generated_labels import generated_labels
+from berth_estimator.admission import limit_ranger, optional_plugins, priority, runtime_class, sidecars
+from berth_estimator.admission.generated_labels import with_generated_labels
+from berth_estimator.admission.review import Forbidden, Review
+from berth_estimator.admission.size import check_size
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.limit import Limit
-from berth_kube import footprint
-from berth_kube.pods import ResourceRequirements
+
+#: In the API server's order. Each returns the pod's spec, the same object if unchanged, or raises Forbidden.
+STEPS = (limit_ranger.admit, priority.admit, optional_plugins.admit, runtime_class.admit, sidecars.admit)
 
 
 class Admitted(NamedTuple):
     shapes: Shapes
-    #: Why they would not be created at all.
+    #: Why they would not be created at all. There are no shapes then.
     refusal: Limit | None = None
     not_judged: tuple[str, ...] = ()
 
 
 def admit(tables: Tables, demand: Demand, workload: str) -> Admitted:
-    ranges = [each for _, each in sorted(tables.limit_ranges.within(demand.namespace).items(), reverse=True)]
-    added = generated_labels(tables.owners, workload) if workload and not demand.is_plain else {}
-    if not ranges and not added:
-        return Admitted(demand.shapes)
-    defaults = ResourceRequirements(
-        {name: amount for each in ranges for name, amount in each.requests.items()},
-        {name: amount for each in ranges for name, amount in each.limits.items()},
-    )
-    shapes = []
-    for shape, replicas in demand.shapes:
-        if shape.labels is not None:
-            shape = shape_of(shape.namespace, added | shape.labels, footprint.admitted(shape.spec, defaults))
+    """Raises ValueError for a demand that cannot be counted."""
+    check_size(demand.shapes)
+    review, shapes, changed = Review(tables, demand, workload, []), [], False
+    if tables.quotas.readable is False:
+        review.not_judged.append("ResourceQuotas, which may not be read")
+    for written, replicas in demand.shapes:
+        spec, review.is_template = written.spec, written.labels is not None
+        try:
+            for step in STEPS:
+                spec = step(spec, review)
+        except Forbidden as error:
+            return Admitted((), error.limit)
+        if spec.scheduling_gates:
+            review.not_judged.append("scheduling gates")
+        shape = written if spec is written.spec else shape_of(written.namespace, written.labels, spec)
+        shape = with_generated_labels(shape, review)
         shapes.append((shape, replicas))
-    return Admitted(tuple(shapes))
+        changed |= shape is not written
+    return Admitted(tuple(shapes) if changed else demand.shapes, None, tuple(review.not_judged))

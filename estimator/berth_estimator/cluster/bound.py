@@ -1,5 +1,8 @@
 """The pods that are on nodes, and the room that they take there. A pod may be heard of before its node."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
 from berth_estimator.cluster.nodes import NodeRecord, NodeTable
 from berth_estimator.cluster.pod_index import PodIndex
 from berth_estimator.cluster.pods import PodRecord
@@ -38,6 +41,17 @@ class BoundPods:
             self.on_node.setdefault(new.node, {})[key] = new
             if (row := self._nodes.row_of.get(new.node)) is not None:
                 self._seat(key, new, row)
+
+    @contextmanager
+    def without(self, pods: Mapping[str, PodRecord]) -> Iterator[None]:
+        """As if these pods were gone. Nobody is told, so nothing else may change meanwhile."""
+        for key, pod in pods.items():
+            self.set_pod(key, pod, None)
+        try:
+            yield
+        finally:
+            for key, pod in pods.items():
+                self.set_pod(key, None, pod)
 
     def _seat(self, key: str, pod: PodRecord, row: int) -> None:
         self._nodes.take(row, pod.requests)

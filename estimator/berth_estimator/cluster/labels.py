@@ -85,6 +85,7 @@ class LabelTable:
             self._keys[key] -= 1
             if not self._keys[key]:
                 del self._keys[key]
+                self._columns.pop(key, None)
         for key in self._columns.keys() & (old.keys() | labels.keys()):
             column = self._columns[key]
             column.codes[row] = column.encode(labels.get(key))

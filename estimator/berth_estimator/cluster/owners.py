@@ -1,78 +1,29 @@
 """Whose pod is it? Member pods carry no mark of Karmada's, so we follow their owner references."""
 
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-import msgspec
-
-from berth_estimator.cluster.pods import PodRecord, controller_of
-from berth_kube.model import Condition, Model, Object, Resource, epoch, identity
-from berth_kube.pods import PodTemplate
+from berth_estimator.cluster.controllers import ControllerRecord
+from berth_estimator.cluster.pods import PodRecord
 
 #: Owner chains are followed this far, which also ends any cycle.
 MAX_DEPTH = 4
+#: These do not replace a pod that has finished.
+_RUN_TO_COMPLETION = ("batch/Job/", "/Pod/")
 
-
-class _Ordinals(Model, frozen=True):
-    start: int = 0
-
-
-class _ControllerSpec(Model, frozen=True):
-    replicas: int = 1
-    template: dict[str, Any] = {}
-    ordinals: _Ordinals = _Ordinals()
-
-
-class _ControllerStatus(Model, frozen=True):
-    conditions: tuple[Condition, ...] = ()
-
-
-class Controller(Object, frozen=True):
-    """A Deployment, ReplicaSet or StatefulSet."""
-
-    spec: _ControllerSpec = _ControllerSpec()
-    status: _ControllerStatus = _ControllerStatus()
-
-
-class ControllerRecord(Model, frozen=True):
-    identity: str
-    parent: str
-    created: float
-    replicas: int
-    #: Equal for a Deployment and its current ReplicaSet.
-    template_digest: int
-    over_quota_since: float | None
-    first_ordinal: int
-    #: StatefulSets only: they have no condition that says when quota refuses their pods.
-    template: PodTemplate | None
-
-
-def controller_record(kind: Resource, controller: Controller) -> ControllerRecord:
-    meta, template = controller.metadata, controller.spec.template
-    (template.get("metadata", {}).get("labels") or {}).pop("pod-template-hash", None)
-    refusals = [
-        epoch(each.last_transition_time)
-        for each in controller.status.conditions
-        if (each.type, each.status) == ("ReplicaFailure", "True") and "quota" in each.message
-    ]
-    return ControllerRecord(
-        identity=identity(kind.api_version, kind.kind, meta.namespace, meta.name),
-        parent=controller_of(meta),
-        created=epoch(meta.creation_timestamp),
-        replicas=controller.spec.replicas,
-        template_digest=hash(msgspec.json.encode(template, order="sorted")),
-        over_quota_since=min(refusals, default=None),
-        first_ordinal=controller.spec.ordinals.start,
-        template=msgspec.convert(template, PodTemplate) if kind.kind == "StatefulSet" else None,
-    )
+_ByOwner = dict[str, dict[str, PodRecord]]
 
 
 class Owners:
     def __init__(self) -> None:
         self.controllers: dict[str, ControllerRecord] = {}
         self.children: dict[str, set[str]] = {}
-        #: By direct owner. Terminating pods are left out: they are already being replaced.
-        self.pods: dict[str, dict[str, PodRecord]] = {}
+        #: By direct owner: the pods that are neither finished nor terminating, and those with no node.
+        self.pods: _ByOwner = {}
+        self.unbound: _ByOwner = {}
+        #: The terminating pods that still take room.
+        self.leaving: _ByOwner = {}
+        self._completed: Counter[str] = Counter()
 
     def __contains__(self, workload: str) -> bool:
         return workload in self.controllers or workload in self.pods or workload in self.children
@@ -90,12 +41,14 @@ class Owners:
                 self.children.setdefault(new.parent, set()).add(new.identity)
 
     def set_pod(self, key: str, old: PodRecord | None, new: PodRecord | None) -> None:
-        if old and not old.traits.terminating:
-            del self.pods[old.owner][key]
-            if not self.pods[old.owner]:
-                del self.pods[old.owner]
-        if new and not new.traits.terminating:
-            self.pods.setdefault(new.owner, {})[key] = new
+        if old:
+            for index in self._indexes_of(old, -1):
+                del index[old.owner][key]
+                if not index[old.owner]:
+                    del index[old.owner]
+        if new:
+            for index in self._indexes_of(new, 1):
+                index.setdefault(new.owner, {})[key] = new
 
     def ancestors(self, owner: str) -> Iterator[str]:
         """`owner` and those above it."""
@@ -106,12 +59,42 @@ class Owners:
                 return
             owner = controller.parent
 
-    def pods_under(self, workload: str, depth: int = MAX_DEPTH) -> Iterator[dict[str, PodRecord]]:
-        if workload in self.pods:
-            yield self.pods[workload]
-        if depth > 1:
-            for child in self.children.get(workload, ()):
-                yield from self.pods_under(child, depth - 1)
+    def family(self, workload: str) -> list[str]:
+        """`workload` and those below it."""
+        found = level = [workload]
+        for _ in range(MAX_DEPTH - 1):
+            level = [child for each in level for child in self.children.get(each, ()) if child != workload]
+            if not level:
+                break
+            found = found + level
+        return found
+
+    def current_child(self, workload: str) -> ControllerRecord | None:
+        """The controller to which it now leaves the making of pods, if any."""
+        children = [self.controllers[child] for child in self.children.get(workload, ())]
+        if parent := self.controllers.get(workload):
+            current = [each for each in children if each.template_digest == parent.template_digest]
+            return min(current, key=lambda each: (each.created, each.identity), default=None)
+        return max(children, key=lambda each: (each.created, each.identity), default=None)
 
     def count_pods(self, workload: str) -> int:
-        return sum(map(len, self.pods_under(workload)))
+        """Those that it will not make again."""
+        return sum(len(self.pods.get(owner, ())) + self._completed[owner] for owner in self.family(workload))
+
+    def recent_pod(self, workload: str) -> PodRecord | None:
+        """One of its newest revision's."""
+        owned = [pods for owner in self.family(workload) if (pods := self.pods.get(owner))]
+        latest = [next(reversed(pods.values())) for pods in owned]
+        return max(latest, key=lambda pod: pod.created, default=None)
+
+    def _indexes_of(self, pod: PodRecord, change: int) -> tuple[_ByOwner, ...]:
+        """A completed pod is in none: it is only counted, by `change`."""
+        if pod.traits.terminating:
+            return (self.leaving,) if pod.node else ()
+        if not pod.finished:
+            return (self.pods,) if pod.node else (self.pods, self.unbound)
+        if pod.owner.startswith(_RUN_TO_COMPLETION):
+            self._completed[pod.owner] += change
+            if not self._completed[pod.owner]:
+                del self._completed[pod.owner]
+        return ()

@@ -1,5 +1,6 @@
 """What is kept of a pod. Whatever repeats from pod to pod is shared."""
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,8 +9,11 @@ import msgspec
 from berth_contract.shape import HostPort, PodTerm, Shape, host_ports, pod_terms, shape_of
 from berth_kube import footprint
 from berth_kube.model import Labels, Meta, Model, epoch, identity
-from berth_kube.pods import Pod, PodSpec
-from berth_kube.quantity import Resources
+from berth_kube.pods import DEFAULT_SCHEDULER, Container, Pod, PodSpec
+from berth_kube.quantity import BadQuantity, Resources, add, parse
+
+#: Of one pod. Each takes a column in the node table.
+MAX_RESOURCES = 100
 
 
 class PodTraits(NamedTuple):
@@ -29,9 +33,14 @@ class PodRecord(Model, frozen=True):
     requests: Resources
     #: Where it takes room. Empty while it is unbound, and once it has finished.
     node: str = ""
-    #: For a pod that kube-scheduler is about to bind, what `pending_shape` reads.
+    #: If it has more than one, so that some may have been injected: what `decode_containers` reads.
+    containers: bytes = b""
+    finished: bool = False
+    #: For a pod that is waiting to be bound, what `pending_shape` reads.
     pending: bytes = b""
     unschedulable_since: float | None = None
+    #: Whether it is Unschedulable, or is another scheduler's, which need not say so.
+    is_passed_over: bool = False
 
 
 def pod_record(pod: Pod) -> PodRecord:
@@ -44,21 +53,48 @@ def pod_record(pod: Pod) -> PodRecord:
     owner = _shared_text(controller_of(meta) or identity("v1", "Pod", meta.namespace, meta.name))
     created = epoch(meta.creation_timestamp)
     if pod.status.phase in ("Succeeded", "Failed"):
-        return PodRecord(owner, created, traits, _shared_requests(()))
-    requests = _shared_requests(tuple(footprint.requests(spec, pod.status).items()))
+        return PodRecord(owner, created, traits, _shared_requests(()), finished=True)
+    containers = b""
+    try:
+        requests = _shared_requests(tuple(footprint.requests(spec, pod.status).items()))
+        if spec.init_containers or len(spec.containers) > 1:
+            containers = _shared_bytes(msgspec.json.encode((spec.init_containers, spec.containers)))
+    except BadQuantity:
+        if not spec.node_name:
+            raise
+        requests = _readable_requests(spec)
     if spec.node_name or terminating or spec.scheduling_gates:
-        return PodRecord(owner, created, traits, requests, _shared_text(spec.node_name))
+        return PodRecord(owner, created, traits, requests, _shared_text(spec.node_name), containers)
     refusals = [
         epoch(each.last_transition_time)
         for each in pod.status.conditions
         if (each.type, each.status, each.reason) == ("PodScheduled", "False", "Unschedulable")
     ]
-    pending = msgspec.json.encode((meta.namespace, meta.labels, spec))
-    return PodRecord(owner, created, traits, requests, "", pending, min(refusals, default=None))
+    is_passed_over = bool(refusals) or spec.scheduler_name != DEFAULT_SCHEDULER
+    pending = _shared_bytes(msgspec.json.encode((meta.namespace, meta.labels, spec, is_passed_over)))
+    since = min(refusals, default=None)
+    return PodRecord(owner, created, traits, requests, "", containers, False, pending, since, is_passed_over)
 
 
 def pending_shape(pending: bytes) -> Shape:
-    return shape_of(*msgspec.json.decode(pending, type=tuple[str, Labels, PodSpec]))
+    namespace, labels, spec, _ = msgspec.json.decode(pending, type=tuple[str, Labels, PodSpec, bool])
+    return shape_of(namespace, labels, spec)
+
+
+@lru_cache(maxsize=1024)
+def decode_containers(encoded: bytes) -> tuple[tuple[Container, ...], tuple[Container, ...]]:
+    """The init containers, and the others."""
+    return msgspec.json.decode(encoded, type=tuple[tuple[Container, ...], tuple[Container, ...]])
+
+
+def _readable_requests(spec: PodSpec) -> Resources:
+    """A pod on a node takes room there, whatever else is wrong with it."""
+    total: Resources = {}
+    for container in (*spec.containers, *[each for each in spec.init_containers if each.is_sidecar]):
+        for name, quantity in container.resources.requests.items():
+            with suppress(BadQuantity):
+                add(total, {name: parse(name, quantity)})
+    return _shared_requests((*total.items(), ("pods", 1)))
 
 
 def traits_of(shape: Shape) -> PodTraits:
@@ -75,8 +111,10 @@ def controller_of(meta: Meta) -> str:
 # Lists come in name order, so like pods arrive together and small caches are enough.
 _shared_traits = lru_cache(maxsize=4096)(PodTraits)
 _shared_text = lru_cache(maxsize=16384)(str)
+_shared_bytes = lru_cache(maxsize=4096)(bytes)
 
 
 @lru_cache(maxsize=4096)
 def _shared_requests(requests: tuple[tuple[str, int], ...]) -> Resources:
-    return {name: amount for name, amount in requests if amount}
+    usual_first = sorted(requests, key=lambda each: "/" in each[0])[:MAX_RESOURCES]
+    return {name: amount for name, amount in usual_first if amount}

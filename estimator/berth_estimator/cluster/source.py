@@ -3,35 +3,42 @@
 from collections.abc import Callable, Mapping
 from typing import Any, Generic, TypeVar
 
+from berth_kube import kinds
 from berth_kube.model import Object, Resource
 
 T = TypeVar("T")
 
 
 class Source(Generic[T]):
-    """Fed by the service's informers and by the `berth` commands alike.
-
-    `shrink` turns a `model` into the record that is kept, and raises ValueError if it is malformed.
-    """
+    """Fed by informers and by the `berth` commands alike. `shrink` turns a `model` into a record."""
 
     def __init__(
         self,
         resource: Resource,
         model: type[Object],
-        shrink: Callable[[Any], T],
+        shrink: Callable[[Any], T | None],
         *handlers: Callable[[str, T | None, T | None], None],
         optional: bool = True,
         field_selector: str = "",
     ) -> None:
         self.resource = resource
         self.model = model
-        self.shrink = shrink
+        self._shrink = shrink
         self.handlers = list(handlers)
         self.optional = optional
         self.field_selector = field_selector
         #: True once the kind has been listed, so that what is absent does not exist. False if RBAC
         #: withholds it. None if its objects were only handed in, as from files.
         self.readable: bool | None = None
+
+    def shrink(self, found: Object) -> T | None:
+        """Raises ValueError, whatever is wrong, so that the fault stays with this object."""
+        try:
+            return self._shrink(found)
+        except ValueError:
+            raise
+        except Exception as error:
+            raise ValueError(repr(error)) from error
 
     def apply(self, key: str, old: T | None, new: T | None) -> None:
         for handler in self.handlers:
@@ -53,6 +60,7 @@ class Table(Source[T]):
 
     def _store(self, key: str, _: T | None, new: T | None) -> None:
         namespace, _slash, name = key.rpartition("/")
+        namespace = "" if self.resource in kinds.CLUSTER_WIDE else namespace  # a file may give one anyway
         named = self.by_namespace.setdefault(namespace, {})
         if new is None:
             named.pop(name, None)

@@ -124,11 +124,14 @@ class AssumedPods:
         self._set_scraps_aside()
 
     @contextmanager
-    def supposing(self, without: Iterable[Hashable], also: Iterable[tuple[Shape, int]]) -> Iterator[None]:
-        """Lifts some groups and adds others, and afterwards puts everything back as it was."""
-        lifted = [group for key in without if (group := self._groups.get(key))]
+    def supposing(self, without: Mapping[Hashable, int], also: Iterable[tuple[Shape, int]]) -> Iterator[None]:
+        """Lifts so many pods of some groups and adds others, and then puts everything back as it was."""
+        lifted = {
+            group: group.wanted - pods for key, pods in without.items() if (group := self._groups.get(key))
+        }
         were = [(list(group.lots), group in self._short_of_real_room) for group in lifted]
-        extra = [_Group(shape, min(wanted, MAX_ASSUMED)) for shape, wanted in also if wanted]
+        added = [*((group.shape, rest) for group, rest in lifted.items()), *also]
+        extra = [_Group(shape, min(wanted, MAX_ASSUMED)) for shape, wanted in added if wanted > 0]
         try:
             for group in lifted:
                 self._lift(group)

@@ -1,5 +1,6 @@
-"""The answer to one question: admission, then the nodes, then quota."""
+"""The answer to one question: admission, then the nodes and quota, then the workload's own pods."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from berth_contract.demand import MAX_COUNT, Question, Shapes
@@ -11,6 +12,8 @@ from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting import reasons
 from berth_estimator.counting.fit import Fit
 from berth_estimator.counting.outlook import Outlook
+from berth_estimator.counting.own_pods import own_pods
+from berth_estimator.counting.pending import PendingPods
 from berth_estimator.counting.reasons import Loss
 from berth_estimator.counting.sets import sets_that_fit
 from berth_estimator.limit import Limit
@@ -66,35 +69,49 @@ class Estimate:
         return {} if total == demand.total else {name: min(amount, HUGE) for name, amount in total.items()}
 
 
-def estimate(tables: Tables, outlook: Outlook, question: Question, *, keeps_headroom: bool) -> Estimate:
-    found = Estimate(question, admit(tables, question.demand, question.workload))
-    if not found.admitted.shapes:
-        found.free = MAX_COUNT
-    elif question.assumed or question.workload in outlook.reserved:
-        with outlook.supposing(question.workload, question.assumed):
-            _count(tables, outlook, found, keeps_headroom)
+def estimate(
+    tables: Tables, pending: PendingPods, outlook: Outlook, question: Question, *, keeps_headroom: bool
+) -> Estimate:
+    workload = question.workload
+    admitted = admit(tables, question.demand, workload)
+    reservation, _ = outlook.reserved.get(workload, (None, ()))
+    if not (reservation or question.assumed or workload in tables.owners or workload in tables.refusals):
+        return _count(tables, outlook, question, admitted, keeps_headroom)
+
+    own = own_pods(tables, pending, question, reservation)
+    supposes = reservation or question.assumed or own.bound or own.pending
+    with outlook.supposing(workload, own, question.assumed) if supposes else nullcontext():
+        found = _count(tables, outlook, question, admitted, keeps_headroom)
+        in_time = found.free + found.elastic
+        if own.staying + in_time < own.overdue and any(fit.view.kept_back for fit in found.fits):
+            after_the_burst = _count(tables, outlook, question, admitted, False)
+            in_time = after_the_burst.free + after_the_burst.elastic
+        if supposes:
             found.limit()  # the tables are about to change back
-    else:
-        _count(tables, outlook, found, keeps_headroom)
-    if question.workload in outlook.reserved:
-        seen = outlook.reserved[question.workload][0].seen // sum(pods for _, pods in found.admitted.shapes)
-        awaited = max(0, question.placed - seen)
-        free, most = (max(0, count - awaited) for count in (found.free, found.free + found.elastic))
-        found.free, found.elastic = free, most - free
+    if own.stuck and in_time:
+        found.free, found.elastic, found.known_limit, in_time = 0, 0, own.stuck, 0
+    spare = own.staying - own.needed
+    free, most = (min(MAX_COUNT, max(0, spare + count)) for count in (found.free, found.free + found.elastic))
+    found.free, found.elastic, found.unfit = free, most - free, max(0, own.overdue - own.staying - in_time)
     return found
 
 
-def _count(tables: Tables, outlook: Outlook, found: Estimate, keeps_headroom: bool) -> None:
-    shapes, with_elastic = found.admitted.shapes, outlook.assumed.with_elastic
-    free, found.fits, found.known_limit = _on_nodes(outlook, shapes, tables.nodes.real, keeps_headroom)
+def _count(
+    tables: Tables, outlook: Outlook, question: Question, admitted: Admitted, keeps_headroom: bool
+) -> Estimate:
+    shapes, with_elastic = admitted.shapes, outlook.assumed.with_elastic
+    if not shapes:
+        return Estimate(
+            question, admitted, 0 if admitted.refusal else MAX_COUNT, known_limit=admitted.refusal
+        )
+    free, fits, limit = _on_nodes(outlook, shapes, tables.nodes.real, keeps_headroom)
     most = free if with_elastic is None else _on_nodes(outlook, shapes, with_elastic, keeps_headroom)[0]
     ceiling = MAX_COUNT
-    if quota := quota_room(tables, found.question.demand.namespace, shapes, outlook.charges):
-        found.under_quota, ceiling = True, min(ceiling, quota[0])
-        if quota[0] <= free:
-            found.known_limit = quota[1]
-    found.free = min(free, ceiling)
-    found.elastic = max(0, min(most, ceiling) - found.free)
+    if quota := quota_room(tables, question.demand.namespace, shapes, outlook.charges):
+        ceiling = min(ceiling, quota[0])
+        limit = quota[1] if quota[0] <= free else limit
+    free = min(free, ceiling)
+    return Estimate(question, admitted, free, max(0, min(most, ceiling) - free), 0, bool(quota), fits, limit)
 
 
 def _on_nodes(

@@ -4,7 +4,7 @@ Verified askers and Karmada's calls share one outlook. An unverified asker that 
 nodes gets its own, and a question that leaves reservations out has another.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 
 from berth_contract.demand import Shapes
@@ -12,11 +12,13 @@ from berth_estimator.admission.quota import Charges
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.assumed import AssumedPods
 from berth_estimator.counting.headroom import Headroom
+from berth_estimator.counting.own_pods import OwnPods
 from berth_estimator.counting.reservations import Reservation
 
 
 class Outlook:
     def __init__(self, tables: Tables, now: float, on_fault: Callable[[Exception], None]) -> None:
+        self._tables = tables
         self.assumed = AssumedPods(tables, on_fault)
         self.charges = Charges()
         self.headroom = Headroom(tables.nodes, now)
@@ -42,11 +44,13 @@ class Outlook:
         self.headroom.count(sum(pods for _, pods in after) - sum(pods for _, pods in before))
 
     @contextmanager
-    def supposing(self, without: str, also: Shapes) -> Iterator[None]:
-        """As if one workload had no reservation, and some other pods had one."""
-        _, own = self.reserved.get(without, (None, ()))
-        changes = [(shape, -pods) for shape, pods in own] + list(also)
-        with self.assumed.supposing([(without, part) for part in range(len(own))], also):
+    def supposing(self, workload: str, own: OwnPods, also: Shapes) -> Iterator[None]:
+        """As if a workload had no reservation and these pods of its were gone, and `also` were reserved."""
+        _, reserved = self.reserved.get(workload, (None, ()))
+        lifted: dict[Hashable, int] = {(workload, part): pods for part, (_, pods) in enumerate(reserved)}
+        lifted.update(own.pending.items())
+        changes = [*((shape, -pods) for shape, pods in (*reserved, *own.usage)), *also]
+        with self._tables.bound.without(own.bound), self.assumed.supposing(lifted, also):
             self.charges.add(changes)
             try:
                 yield

@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 from berth_contract.demand import Demand
 from berth_contract.pools import MAX_ELASTIC_NODES
+from berth_estimator.cluster.controllers import ControllerRecord
 from berth_estimator.cluster.nodes import NodeRecord
 from berth_estimator.cluster.pods import PodRecord
+from berth_estimator.cluster.refusals import FailedCreate
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.elastic import ElasticNodes, Pools
 from berth_estimator.counting.outlook import Outlook
@@ -15,6 +17,8 @@ from berth_estimator.counting.reservations import Asker, Reservations
 
 #: Every row costs every estimate time, so unverified askers together get no more elastic nodes than this.
 MAX_UNVERIFIED_ELASTIC_NODES = 2 * MAX_ELASTIC_NODES
+#: Seconds between looks at whether Unschedulable pods seem to fit.
+JUDGE_INTERVAL = 1.0
 
 
 class Outlooks:
@@ -23,7 +27,7 @@ class Outlooks:
         self.reservations = Reservations(tables, self._reservation_changed)
         self._tables = tables
         self._on_fault = on_fault
-        self._now = -math.inf
+        self._now = self._judged_at = -math.inf
         #: By the unverified asker whose own it is, if any, and by whether reservations count in it.
         self._all: dict[tuple[Asker | None, bool], Outlook] = {}
         self._elastic = ElasticNodes(tables.nodes)
@@ -34,6 +38,11 @@ class Outlooks:
         tables.nodes.on_remove.append(self._node_removed)
         tables.node_source.handlers.append(self._node_changed)
         tables.pod_source.handlers += [self.pending.set_pod, self._pod_changed]
+        tables.event_source.handlers.append(self._event_changed)
+        for source in tables.controller_sources:
+            source.handlers.append(self._controller_changed)
+        for table in (tables.limit_ranges, tables.priority_classes, tables.runtime_classes):
+            table.handlers.append(self.reservations.admission_changed)
 
     def of(self, asker: Asker, *, with_reservations: bool = True) -> Outlook:
         is_private = (asker, with_reservations) in self._all or (asker.pools and not asker.verified)
@@ -46,6 +55,7 @@ class Outlooks:
     def settle(self, outlook: Outlook) -> None:
         if self._elastic_is_stale:
             self._refresh_elastic_nodes()
+        self.reservations.readmit()
         if self.pending.changed:
             for key in self.pending.changes():
                 group = self.pending.groups.get(key)
@@ -54,7 +64,11 @@ class Outlooks:
         outlook.assumed.settle()
 
     def tick(self, now: float) -> None:
-        self._now = now
+        is_first, self._now = self._now == -math.inf, now
+        self._tables.refusals.now = now
+        self.reservations.end_refused()
+        if self.pending.passed_over and now >= self._judged_at + JUDGE_INTERVAL:
+            self._judge_pending(-math.inf if is_first else now)
         for outlook in self._all.values():
             outlook.releases += outlook.headroom.tick(now)
         self.settle(self.shared)
@@ -83,6 +97,14 @@ class Outlooks:
     def room_grew(self) -> None:
         for outlook in self._all.values():
             outlook.assumed.room_grew()
+
+    def _judge_pending(self, since: float) -> None:
+        self._judged_at = self._now
+        bare = self._all.get((None, False)) or self._open(None, False)
+        self.settle(bare)
+        if self.pending.judge(bare.assumed.has_real_node, since, self._now):
+            for outlook in self._all.values():
+                outlook.releases += 1
 
     def _open(self, private: Asker | None, with_reservations: bool) -> Outlook:
         self._all[private, with_reservations] = outlook = Outlook(self._tables, self._now, self._on_fault)
@@ -117,6 +139,15 @@ class Outlooks:
                 for outlook in self._all.values():
                     outlook.assumed.pod_bound(row)
             self.reservations.pods_appeared(new.owner)
+
+    def _controller_changed(self, _: str, old: ControllerRecord | None, new: ControllerRecord | None) -> None:
+        if new:
+            self.reservations.pods_appeared(new.identity)
+            self.reservations.suspect(new.identity)
+
+    def _event_changed(self, _: str, old: FailedCreate | None, new: FailedCreate | None) -> None:
+        if new:
+            self.reservations.suspect(new.owner)
 
     def _refresh_elastic_nodes(self) -> None:
         shared: Pools = next((asker.pools for asker in reversed(self._pooled)), ())

@@ -7,6 +7,7 @@ from berth_contract.demand import Demand, Shapes
 from berth_contract.pools import NodePool
 from berth_estimator.admission.admit import admit
 from berth_estimator.cluster.tables import Tables
+from berth_estimator.counting.refused import admission_refuses, has_lasted, is_about
 
 
 @dataclass(eq=False, slots=True)
@@ -31,6 +32,8 @@ class Reservation:
     shapes: Shapes
     #: The most pods that the workload has had since. It never falls, so a pod that is gone is not waited for.
     seen: int
+    #: `Refusals.heard` when it was made.
+    heard: int
 
     @property
     def is_met(self) -> bool:
@@ -51,20 +54,25 @@ class Reservations:
         self.by_workload: dict[str, dict[Asker, Reservation]] = {}
         self._tables = tables
         self._on_change = on_change
+        #: Reserved workloads whose pods may be being refused.
+        self._suspects: set[str] = set()
+        #: Where admission has changed. "" is everywhere.
+        self._to_readmit: set[str] = set()
 
     def __len__(self) -> int:
         return len(self.by_workload)
 
     def make(self, asker: Asker, workload: str, demand: Demand, count: int) -> None:
         """The asker must have none for that workload."""
-        admitted = admit(self._tables, demand, workload)
-        shapes = () if admitted.refusal else admitted.shapes
-        reservation = Reservation(demand, count, shapes, self._tables.owners.count_pods(workload))
+        tables = self._tables
+        shapes, seen = admit(tables, demand, workload).shapes, tables.owners.count_pods(workload)
+        reservation = Reservation(demand, count, shapes, seen, tables.refusals.heard)
         if reservation.is_met:
             asker.ended.add(workload)
-        else:
-            asker.reservations[workload] = self.by_workload.setdefault(workload, {})[asker] = reservation
-            self._on_change(asker, workload, True)
+            return
+        asker.reservations[workload] = self.by_workload.setdefault(workload, {})[asker] = reservation
+        self._on_change(asker, workload, True)
+        self._end_if_refused(workload)
 
     def withdraw(self, asker: Asker, workload: str) -> None:
         for news in (asker.ended, asker.refused, asker.advanced):
@@ -94,10 +102,56 @@ class Reservations:
                         reservation.seen = seen
                         self._advance(asker, workload, reservation)
 
+    def suspect(self, owner: str) -> None:
+        """Something has changed that bears on whether this owner's pods are refused."""
+        if self.by_workload:
+            self._suspects.update(
+                each for each in self._tables.owners.ancestors(owner) if each in self.by_workload
+            )
+
+    def end_refused(self) -> None:
+        suspects, self._suspects = self._suspects, set()
+        for workload in suspects:
+            self._end_if_refused(workload)
+
+    def admission_changed(self, key: str, *_: object) -> None:
+        if self.by_workload:
+            self._to_readmit.add(key.rpartition("/")[0])
+
+    def readmit(self) -> None:
+        if not self._to_readmit:
+            return
+        namespaces, self._to_readmit = self._to_readmit, set()
+        for workload, made in self.by_workload.items():
+            for asker, reservation in made.items():
+                if "" in namespaces or reservation.demand.namespace in namespaces:
+                    self._admit_again(asker, workload, reservation)
+
+    def _admit_again(self, asker: Asker, workload: str, reservation: Reservation) -> None:
+        reservation.shapes = admit(self._tables, reservation.demand, workload).shapes
+        self._on_change(asker, workload, False)
+
     def _advance(self, asker: Asker, workload: str, reservation: Reservation) -> None:
         if reservation.is_met:
             self.withdraw(asker, workload)
             asker.ended.add(workload)
         else:
             asker.advanced.add(workload)
-            self._on_change(asker, workload, False)
+            self._admit_again(asker, workload, reservation)  # its pods may show what is injected into them
+
+    def _end_if_refused(self, workload: str) -> None:
+        tables = self._tables
+        if not (refusal := tables.refusals.of(workload)):
+            return
+        if not has_lasted(tables, refusal):
+            self._suspects.add(workload)
+            return
+        for asker, reservation in list(self.by_workload.get(workload, {}).items()):
+            demand = reservation.demand
+            # An older refusal may be of a template that has been mended, and has yet to reach the member.
+            is_ours = refusal.serial > reservation.heard or is_about(tables, refusal, demand)
+            if is_ours and (not refusal.doubted or admission_refuses(tables, demand, workload)):
+                refusal.demand = demand.encoded
+                self.withdraw(asker, workload)
+                asker.ended.add(workload)
+                asker.refused.add(workload)

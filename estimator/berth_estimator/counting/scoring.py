@@ -5,6 +5,9 @@ import numpy as np
 from berth_estimator.cluster.labels import Counts
 from berth_estimator.counting.fit import Fit
 
+#: Bounds the work for nodes that claim endless room.
+_MAX_PLACES = 1_000_000
+
 
 def likeliest_nodes(fit: Fit, wanted: int) -> tuple[Counts, Counts]:
     """Distinct rows and the copies on each: `wanted` in all, or as many as fit."""
@@ -17,6 +20,8 @@ def likeliest_nodes(fit: Fit, wanted: int) -> tuple[Counts, Counts]:
     copies = np.minimum(room.take(rows), wanted)
     if copies.sum() <= wanted:
         return rows, copies
+    while copies.sum() > _MAX_PLACES and (fewer := np.minimum(copies, copies.max() // 2)).sum() > wanted:
+        copies = fewer
     # kube-scheduler assumes small requests where there are none.
     cpu, memory = (
         float(fit.shape.requests.get("cpu", 100)),

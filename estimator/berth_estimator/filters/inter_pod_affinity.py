@@ -1,6 +1,7 @@
 """InterPodAffinity: required pod affinity, and anti-affinity in both directions."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from berth_contract.shape import PodTerm, Shape
 from berth_estimator.cluster.labels import Counts, Mask
@@ -8,18 +9,40 @@ from berth_estimator.filters.cap import Cap
 from berth_estimator.filters.constraints import Constraints, domain_name
 from berth_estimator.filters.view import View
 from berth_kube.model import Labels
+from berth_kube.selectors import NOTHING
 
 
 def constrain(shape: Shape, view: View, found: Constraints) -> None:
-    if shape.labels is None:
+    if (labels := shape.labels) is None:
         return
+    if not shape.is_for_kube_scheduler:
+        if not shape.spec.node_name:
+            found.not_judged.append(f"the rules of the scheduler {shape.spec.scheduler_name}")
+        return
+    if view.tables.namespaces.readable is False:
+        shape = _without_namespace_selectors(shape, found)
     for index in view.indexes:
-        for key, pods in index.repelling(shape.namespace, shape.labels, len(view.nodes)):
+        for key, pods in index.repelling(shape.namespace, labels, len(view.nodes)):
             found.bar("anti-affinity of running pods", "change the pod's labels", _beside(view, key, pods))
     if shape.anti_affinity:
-        _avoid(shape, shape.labels, view, found)
+        _avoid(shape, labels, view, found)
     if shape.affinity:
-        _join(shape, shape.labels, view, found)
+        _join(shape, labels, view, found)
+
+
+def _without_namespace_selectors(shape: Shape, found: Constraints) -> Shape:
+    def can_be_judged(term: PodTerm) -> bool:
+        selector = term.namespace_selector
+        return selector == NOTHING or all(each.key == "kubernetes.io/metadata.name" for each in selector)
+
+    if all(map(can_be_judged, shape.affinity + shape.anti_affinity)):
+        return shape
+    found.not_judged.append("namespace selectors, since namespaces may not be read")
+    affinity, anti_affinity = (
+        filter(can_be_judged, shape.affinity),
+        filter(can_be_judged, shape.anti_affinity),
+    )
+    return replace(shape, affinity=tuple(affinity), anti_affinity=tuple(anti_affinity))
 
 
 def _avoid(shape: Shape, labels: Labels, view: View, found: Constraints) -> None:

@@ -9,5 +9,9 @@ _CORDON = Taint("node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
 def constrain(shape: Shape, view: View, found: Constraints) -> None:
-    if view.table.cordoned_count and untolerated((_CORDON,), shape.spec.tolerations):
+    if (
+        view.table.cordoned_count
+        and not shape.spec.node_name
+        and untolerated((_CORDON,), shape.spec.tolerations)
+    ):
         found.bar("cordoned", "uncordon nodes", view.table.cordoned)

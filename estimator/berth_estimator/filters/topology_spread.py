@@ -11,7 +11,7 @@ from berth_kube.selectors import matches
 
 
 def constrain(shape: Shape, view: View, found: Constraints) -> None:
-    if not shape.spread or shape.labels is None:
+    if not shape.spread or shape.labels is None or not shape.is_for_kube_scheduler:
         return
     labelled = view.nodes.copy()
     for spread in shape.spread:

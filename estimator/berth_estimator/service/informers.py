@@ -27,7 +27,7 @@ class Informers:
         self._max_age = max_age
         self._quiet_until = 0.0
         self._by_source: dict[Source[Any], Informer[Any]] = {
-            source: _informer(client, source)
+            source: _SourceInformer(client, source)
             for source in self.member.sources
             if quotas or source.resource != kinds.QUOTAS
         }
@@ -61,7 +61,13 @@ class Informers:
             log.warning("leaving out something that cannot be counted", error=repr(error)[:300])
 
 
-def _informer(client: Client, source: Source[Any]) -> Informer[Any]:
-    informer = Informer(client, source.resource, source.model, source.shrink, optional=source.optional)
-    informer.handlers.append(source.apply)
-    return informer
+class _SourceInformer(Informer[Any]):
+    def __init__(self, client: Client, source: Source[Any]) -> None:
+        # A pod that can no longer be read at all is still where it was.
+        salvage = (lambda _key, last, _error: last) if source.resource == kinds.PODS else None
+        super().__init__(
+            client, source.resource, source.model, source.shrink, optional=source.optional, salvage=salvage
+        )
+        self.handlers.append(source.apply)
+        if source.field_selector:
+            self._params["fieldSelector"] = source.field_selector

@@ -7,7 +7,6 @@ from typing import Any
 import grpc
 
 from berth_contract.demand import MAX_COUNT, Question
-from berth_estimator.counting.stuck import stuck_replicas
 from berth_estimator.member import Member
 from berth_estimator.service import metrics
 from berth_estimator.service.informers import Informers
@@ -65,9 +64,7 @@ class KarmadaService:
                 grpc.StatusCode.NOT_FOUND, f"no {named.kind} {named.namespace[:64]}/{named.name[:253]}"
             )
         with metrics.step("GetUnschedulableReplicas", "success", "GetWorkloadUnschedulablePods").time():
-            return stuck_replicas(
-                member.tables, workload, time.time() - max(0, request.threshold_nanoseconds) / 1e9
-            )
+            return member.stuck_replicas(workload, time.time() - max(0, request.threshold_nanoseconds) / 1e9)
 
 
 def _unary(name: str, method: Callable[[bytes], int]) -> "grpc.RpcMethodHandler[bytes, bytes]":

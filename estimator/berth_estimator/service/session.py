@@ -8,6 +8,7 @@ from typing import Protocol
 import grpc
 import structlog
 
+from berth_contract import REVISION
 from berth_contract.demand import MAX_COUNT, Demand, Question, decode_demand
 from berth_contract.pools import decode_pools
 from berth_estimator.counting.reservations import Asker
@@ -176,7 +177,7 @@ class Session:
         asker.refused.difference_update(ended)
         report.advanced_reservations.extend(_take_news(asker.advanced))
         report.fired_wakeups.extend(_take_news(self._fired))
-        report.applied = self._applied
+        report.applied, report.revision = self._applied, REVISION
         async with self._writing:
             await self._transport.write(report.SerializeToString())
 
