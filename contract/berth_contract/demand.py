@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 
-from berth_contract.shape import Shape, shape_of
+from berth_contract.shape import Shape, Storage, shape_of
 from berth_kube import footprint
 from berth_kube.model import Labels, Model
 from berth_kube.pods import (
@@ -18,6 +18,7 @@ from berth_kube.pods import (
 )
 from berth_kube.quantity import Quantities, Resources, add
 from berth_kube.selectors import NodeSelector, Toleration
+from berth_kube.volumes import Claim
 
 MAX_COUNT = 2**31 - 1
 MAX_PARTS = 100
@@ -57,6 +58,9 @@ class Part(Model, frozen=True):
     replicas: Count = 1
     template: PodTemplate | None = None
     requirements: Requirements = Requirements()
+    #: A StatefulSet's `volumeClaimTemplates` and `ordinals.start`.
+    claim_templates: tuple[Claim, ...] = ()
+    first_ordinal: Count = 0
 
 
 #: Each kind of pod in a demand, and how many of it.
@@ -73,6 +77,9 @@ class Demand(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, eq
     parts: Annotated[tuple[Part, ...], msgspec.Meta(max_length=MAX_PARTS)] = ()
     #: The member's admission plugins that are off by default, such as ExtendedResourceToleration.
     admission_plugins: tuple[str, ...] = ()
+    #: Those of the templates' `claim_names` that will be propagated. A member's own claim of that name wins.
+    #: A member that lacks any other is refused, so this is None unless it is known that no other will come.
+    claims: tuple[Claim, ...] | None = None
 
     @cached_property
     def shapes(self) -> Shapes:
@@ -103,7 +110,11 @@ def _as_written(demand: Demand) -> Shapes:
             template = part.template
             labels = template.metadata.labels if template else None
             spec = footprint.admitted(template.spec) if template else part.requirements.pod_spec()
-            shapes.append((shape_of(demand.namespace, labels, spec), part.replicas))
+            shape = shape_of(demand.namespace, labels, spec)
+            if spec.volumes or part.claim_templates:
+                storage = Storage(part.claim_templates, part.first_ordinal, demand.claims)
+                shape = msgspec.structs.replace(shape, storage=storage)
+            shapes.append((shape, part.replicas))
     return tuple(shapes)
 
 

@@ -18,6 +18,7 @@ from berth_kube.selectors import (
     equalities,
     matches,
 )
+from berth_kube.volumes import Claim
 
 
 class HostPort(NamedTuple):
@@ -53,6 +54,14 @@ class Spread(NamedTuple):
     honours_taints: bool
 
 
+class Storage(NamedTuple):
+    """The claims of a pod that its spec does not describe. See `Part` and `Demand`."""
+
+    templates: tuple[Claim, ...] = ()
+    first_ordinal: int = 0
+    coming: tuple[Claim, ...] | None = ()
+
+
 class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
     namespace: str
     #: None when only Karmada's replica requirements are known, which say nothing of labels or limits.
@@ -66,6 +75,7 @@ class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
     affinity: tuple[PodTerm, ...]
     anti_affinity: tuple[PodTerm, ...]
     spread: tuple[Spread, ...]
+    storage: Storage = Storage()
 
     @property
     def minds_other_pods(self) -> bool:

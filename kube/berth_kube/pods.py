@@ -5,6 +5,7 @@ import msgspec
 from berth_kube.model import Condition, Labels, Model, Object
 from berth_kube.quantity import Quantities
 from berth_kube.selectors import LabelSelector, NodeSelector, Toleration
+from berth_kube.volumes import Volume
 
 DEFAULT_SCHEDULER = "default-scheduler"
 
@@ -81,16 +82,11 @@ class SchedulingGate(Model, frozen=True):
     name: str = ""
 
 
-class ClaimSource(Model, frozen=True):
-    claim_name: str = ""
+class PodResourceClaim(Model, frozen=True):
+    """Devices: a ResourceClaim that pods share, or a template from which each gets its own."""
 
-
-class Volume(Model, frozen=True):
-    persistent_volume_claim: ClaimSource | None = None
-
-    @property
-    def is_claim(self) -> bool:
-        return self.persistent_volume_claim is not None
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
 
 
 class PodSpec(Model, frozen=True):
@@ -109,7 +105,19 @@ class PodSpec(Model, frozen=True):
     scheduler_name: str = DEFAULT_SCHEDULER
     active_deadline_seconds: int | None = None
     scheduling_gates: tuple[SchedulingGate, ...] = ()
+    #: Only those that are claims are kept.
     volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.volumes:
+            claims = [each for each in self.volumes if each.persistent_volume_claim or each.ephemeral]
+            msgspec.structs.force_setattr(self, "volumes", tuple(claims))
+
+    @property
+    def claim_names(self) -> list[str]:
+        """The PersistentVolumeClaims that it names."""
+        return [claim.claim_name for each in self.volumes if (claim := each.persistent_volume_claim)]
 
 
 class TemplateMeta(Model, frozen=True):
