@@ -90,6 +90,10 @@ class NodeTable:
         self.cordoned_count = 0
         #: Allocatable CPU and memory, but at least 1.
         self.size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
+        #: One over each of those, since multiplying is faster.
+        self.per_size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
+        #: Rises whenever `free` changes.
+        self.version = 0
         #: No real node is smaller.
         self.smallest = dict.fromkeys(self.size, CEILING)
         self.zeros: Counts = np.zeros(0, np.int64)
@@ -104,6 +108,7 @@ class NodeTable:
         self.row_of[name] = row = self.labels.add(node.labels)
         self.records[name] = node
         self.untolerated.cache_clear()
+        self.version += 1
         if len(self.labels) > len(self.real):
             self._grow(len(self.labels))
         self.real[row] = not node.elastic
@@ -114,6 +119,7 @@ class NodeTable:
             self._offering[resource][row] = amount > 0
         for resource, column in self.size.items():
             column[row] = size = max(1, min(node.allocatable.get(resource, 0), CEILING))
+            self.per_size[resource][row] = 1 / size
             if not node.elastic:
                 self.smallest[resource] = min(self.smallest[resource], size)
         for taint in node.taints:
@@ -123,6 +129,7 @@ class NodeTable:
     def remove(self, name: str) -> None:
         row = self.row_of.pop(name)
         self.untolerated.cache_clear()
+        self.version += 1
         for taint in set(self.records.pop(name).taints):
             self._tainted[taint].remove(row)
             if not self._tainted[taint]:
@@ -137,10 +144,12 @@ class NodeTable:
             listener(row)
 
     def take(self, row: int, requests: Resources) -> None:
+        self.version += 1
         for resource, amount in requests.items():
             self._column(resource)[row] -= min(amount, CEILING)
 
     def give_back(self, row: int, requests: Resources) -> None:
+        self.version += 1
         for resource, amount in requests.items():
             self._column(resource)[row] += min(amount, CEILING)
             self._drop_if_unused(resource)
@@ -174,4 +183,5 @@ class NodeTable:
         self.cordoned = widened(self.cordoned, size)
         self.free = {resource: widened(column, size) for resource, column in self.free.items()}
         self._offering = {resource: widened(column, size) for resource, column in self._offering.items()}
+        self.per_size = {resource: widened(column, size) for resource, column in self.per_size.items()}
         self.size = {resource: np.maximum(widened(column, size), 1) for resource, column in self.size.items()}

@@ -49,7 +49,8 @@ class AssumedPods:
         self._index = PodIndex(tables.namespaces)
         self._taken: dict[str, Counts] = {}
         self._takers: dict[str, int] = {}
-        self._rows = 0
+        self._left: dict[str, Counts] = {}
+        self._left_at = self._rows = 0
         self._groups: dict[Hashable, _Group] = {}
         self._on_row: dict[int, set[_Group]] = {}
         # Dictionaries as ordered sets: first come, first seated.
@@ -62,7 +63,9 @@ class AssumedPods:
         self._scraps_are_stale = False
 
     def view(self, nodes: Mask, kept_back: Mapping[str, Counts | int] = {}) -> View:
-        return View(self._tables, nodes, self._taken, self._index, kept_back)
+        if self._left_at != self._table.version:
+            self._left, self._left_at = {}, self._table.version
+        return View(self._tables, nodes, self._taken, self._left, self._index, kept_back)
 
     def put(self, key: Hashable, shape: Shape, wanted: int) -> None:
         self.drop(key)
@@ -216,9 +219,14 @@ class AssumedPods:
             self._taken[name], self._takers[name] = np.zeros(self._rows, np.int64), 0
         self._taken[name][rows] += amounts
         self._takers[name] += 1
+        if name in self._left:
+            self._left[name][rows] -= amounts
 
     def _give_back(self, name: str, rows: Counts, amounts: Counts) -> None:
         self._taken[name][rows] -= amounts
         self._takers[name] -= 1
         if not self._takers[name]:
             del self._taken[name], self._takers[name]
+            self._left.pop(name, None)
+        elif name in self._left:
+            self._left[name][rows] += amounts

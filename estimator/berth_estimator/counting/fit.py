@@ -28,7 +28,7 @@ class Fit:
         room = first.copies * found.eligible
         for column in others:
             np.minimum(room, column.copies, out=room)
-        np.maximum(room, 0, out=room)
+        np.maximum(room, view.table.zeros, out=room)  # twice as fast as with a scalar
         self.room: Counts = room if found.together is None else self._least_domain(room, found.together)
         self.count = self._count(self.room)
 

@@ -80,6 +80,11 @@ def _by_other_copies(fit: Fit) -> Limit | None:
 
 def _by_column(fit: Fit) -> Limit:
     usable = fit.room > 0
-    scarcest = max(fit.found.columns, key=lambda each: np.count_nonzero((each.copies == fit.room) & usable))
+    everywhere, most, scarcest = np.count_nonzero(usable), -1, fit.found.columns[0]
+    for column in fit.found.columns:
+        if (binding := int(np.count_nonzero((column.copies == fit.room) & usable))) > most:
+            most, scarcest = binding, column
+        if most == everywhere:
+            break
     eligible, nodes = np.count_nonzero(fit.found.eligible), np.count_nonzero(fit.view.nodes)
     return scarcest.limit(f" on {eligible} eligible of {nodes} nodes" if eligible < nodes else "")

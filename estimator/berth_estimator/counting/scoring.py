@@ -11,8 +11,8 @@ _MAX_PLACES = 1_000_000
 
 def likeliest_nodes(fit: Fit, wanted: int) -> tuple[Counts, Counts]:
     """Distinct rows and the copies on each: `wanted` in all, or as many as fit."""
-    view, size = fit.view, fit.view.table.size
-    emptiness = view.free("cpu") / size["cpu"] + view.free("memory") / size["memory"]
+    view, per_size = fit.view, fit.view.table.per_size
+    emptiness = view.free("cpu") * per_size["cpu"] + view.free("memory") * per_size["memory"]
     room = fit.placed(emptiness)
     rows = np.flatnonzero(room > 0)
     if len(rows) > wanted:
@@ -27,7 +27,7 @@ def likeliest_nodes(fit: Fit, wanted: int) -> tuple[Counts, Counts]:
         float(fit.shape.requests.get("cpu", 100)),
         float(fit.shape.requests.get("memory", 200 << 20)),
     )
-    share = cpu / size["cpu"].take(rows) + memory / size["memory"].take(rows)
+    share = cpu * per_size["cpu"].take(rows) + memory * per_size["memory"].take(rows)
     # Every place for a copy, scored by how empty its node would be after it. The best are taken.
     node = np.repeat(np.arange(len(rows)), copies)
     nth = np.arange(1, len(node) + 1) - (np.cumsum(copies) - copies).take(node)

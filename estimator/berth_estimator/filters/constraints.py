@@ -58,7 +58,7 @@ class Constraints:
         #: The nodes that the pod's own selectors choose, and those that nothing at all bars.
         self.selected = nodes
         self.eligible = nodes.copy()
-        #: Why the others are not eligible. A function puts off the wording until it is needed.
+        #: Why the others are not eligible.
         self.bars: list[Bar | Callable[[], list[Bar]]] = []
         self.columns: list[Column] = []
         self.caps: list[Cap] = []
@@ -73,6 +73,11 @@ class Constraints:
     def bar(self, cause: str, remedy: str, barred: Mask) -> None:
         self.bars.append(Bar(cause, remedy, barred))
         self.eligible &= ~barred
+
+    def keep(self, allowed: Mask, bars: Callable[[], list[Bar]]) -> None:
+        """The same, for a filter that most pods meet: its words wait until someone asks."""
+        self.bars.append(bars)
+        self.eligible &= allowed
 
     def mind(self, selector: Selector) -> None:
         """Notes tags of which any pod that matches `selector` bears one, as its template is written."""

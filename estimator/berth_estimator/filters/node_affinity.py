@@ -3,7 +3,7 @@
 import numpy as np
 
 from berth_contract.shape import Shape
-from berth_estimator.filters.constraints import Constraints
+from berth_estimator.filters.constraints import Bar, Constraints
 from berth_estimator.filters.view import View
 
 
@@ -18,4 +18,5 @@ def constrain(shape: Shape, view: View, found: Constraints) -> None:
             any_term |= labels.select(term)
         selected &= any_term
     found.selected = selected
-    found.bar("node selector or affinity", "label nodes to match or relax the selector", ~selected)
+    remedy = "label nodes to match or relax the selector"
+    found.keep(selected, lambda: [Bar("node selector or affinity", remedy, ~selected)])

@@ -1,7 +1,7 @@
 """NodeUnschedulable: cordons."""
 
 from berth_contract.shape import Shape
-from berth_estimator.filters.constraints import Constraints
+from berth_estimator.filters.constraints import Bar, Constraints
 from berth_estimator.filters.view import View
 from berth_kube.selectors import Taint, untolerated
 
@@ -14,4 +14,5 @@ def constrain(shape: Shape, view: View, found: Constraints) -> None:
         and not shape.spec.node_name
         and untolerated((_CORDON,), shape.spec.tolerations)
     ):
-        found.bar("cordoned", "uncordon nodes", view.table.cordoned)
+        cordoned = view.table.cordoned
+        found.keep(~cordoned, lambda: [Bar("cordoned", "uncordon nodes", cordoned)])

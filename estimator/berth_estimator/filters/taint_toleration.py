@@ -20,9 +20,7 @@ def constrain(shape: Shape, view: View, found: Constraints) -> None:
         tolerations + _PAST_THE_SCHEDULER if shape.spec.node_name else tolerations
     )
     if taints:
-        found.eligible &= spared
-        # There may be a taint for each node, so they are put into words only when someone asks.
-        found.bars.append(lambda: _bars(shape, taints))
+        found.keep(spared, lambda: _bars(shape, taints))
 
 
 def _bars(shape: Shape, taints: list[tuple[Taint, Counts]]) -> list[Bar]:

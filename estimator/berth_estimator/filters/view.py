@@ -11,13 +11,14 @@ from berth_kube.quantity import Resources
 
 
 class View:
-    __slots__ = ("indexes", "kept_back", "nodes", "table", "tables", "taken")
+    __slots__ = ("_left", "indexes", "kept_back", "nodes", "table", "tables", "taken")
 
     def __init__(
         self,
         tables: Tables,
         nodes: Mask,
         taken: Mapping[str, Counts],
+        left: dict[str, Counts],
         assumed: PodIndex,
         kept_back: Mapping[str, Counts | int] = {},
     ) -> None:
@@ -27,14 +28,19 @@ class View:
         self.nodes = nodes
         #: On each node, what assumed pods take of each thing that a filter has put in `Constraints.draws`.
         self.taken = taken
+        # Results of `free`, which the maker of this view keeps current or clears.
+        self._left = left
         #: Of each resource, what is not offered during a burst.
         self.kept_back = kept_back
         self.indexes = (tables.bound.index, assumed) if assumed else (tables.bound.index,)
 
     def free(self, resource: str) -> Counts:
         """Must not be changed. Negative where a node is overdrawn."""
-        column = self.table.free.get(resource, self.table.zeros)
-        return column - self.taken[resource] if resource in self.taken else column
+        if resource not in self.taken:
+            return self.table.free.get(resource, self.table.zeros)
+        if resource not in self._left:
+            self._left[resource] = self.table.free.get(resource, self.table.zeros) - self.taken[resource]
+        return self._left[resource]
 
     def pods(self, on_each_node: Callable[[PodIndex, int], Counts]) -> Counts:
         """Sums a query of the index over bound and assumed pods."""
