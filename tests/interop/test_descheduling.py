@@ -1,22 +1,9 @@
 """Replicas that cannot start move to another cluster, unless that would part them from their data."""
 
-from tests.support.objects import AGGREGATED, thing, workload
+import pytest
 
-DISK = {"accessModes": ["ReadWriteOnce"], "storageClassName": "disk"}
-
-
-def volume(name):
-    return thing(
-        "v1",
-        "PersistentVolume",
-        name,
-        spec=DISK | {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}},
-    )
-
-
-def database(name):
-    claim = {"metadata": {"name": "data"}, "spec": DISK | {"resources": {"requests": {"storage": "1Gi"}}}}
-    return workload(name, kind="StatefulSet", volumeClaimTemplates=[claim])
+from tests.interop.storage import database, volume
+from tests.support.objects import AGGREGATED, DYNAMIC, workload
 
 
 def test_a_stuck_replica_moves_and_its_healthy_peers_stay(fleet):
@@ -28,6 +15,20 @@ def test_a_stuck_replica_moves_and_its_healthy_peers_stay(fleet):
         fleet.delete_pod(web, "m1")
         fleet.runs(web, m1=1, m2=3)
     assert seen.fewest_ready == 3
+
+
+@pytest.mark.berth_only("Karmada fills the earlier tier afresh")
+def test_only_the_stuck_replica_moves_under_overflow_affinities(fleet):
+    fleet.start(m1=[1], m2=[], m3=[16], deschedule=True)
+    overflow = [{"affinityName": "overflow", "clusterNames": ["m3"]}]
+    tiers = {"affinityName": "primary", "clusterNames": ["m1", "m2"], "overflowAffinities": overflow}
+    web = fleet.deploy(workload("web", 10), DYNAMIC | {"clusterAffinities": [tiers]})
+    fleet.runs(web, m1=1, m3=9)
+    fleet.add_nodes("m2", 16)
+    fleet.summarised()
+    fleet.cordon("m1")
+    fleet.delete_pod(web, "m1")
+    fleet.runs(web, m2=1, m3=9, within=20)
 
 
 def test_a_database_on_a_cordoned_node_stays_with_its_volume(fleet):

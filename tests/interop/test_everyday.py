@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.objects import AGGREGATED, DUPLICATED, DYNAMIC, only, ordered, static, workload
+from tests.support.objects import AGGREGATED, DUPLICATED, DYNAMIC, only, ordered, static, thing, workload
 
 
 def test_each_strategy(fleet):
@@ -35,6 +35,15 @@ def test_a_workload_that_does_not_fit_runs_once_a_node_is_added(fleet):
     fleet.decided(web, "Unschedulable")
     fleet.add_nodes("m2", 8)
     fleet.runs(web, 6)
+
+
+def test_a_policys_priority_reaches_the_binding(fleet):
+    fleet.start(m1=[8], m2=[8])
+    fleet.plane.create(thing("scheduling.k8s.io/v1", "PriorityClass", "urgent", value=1000))
+    urgent = {"priorityClassSource": "KubePriorityClass", "priorityClassName": "urgent"}
+    web = fleet.deploy(workload("web", 2), schedulePriority=urgent)
+    fleet.runs(web, 2)
+    assert fleet.binding(web)["spec"]["schedulePriority"] == {"priority": 1000}
 
 
 def test_failover_keeps_the_old_replicas_until_the_new_are_ready(fleet):
