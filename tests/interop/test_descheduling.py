@@ -19,12 +19,12 @@ def test_a_stuck_replica_moves_and_its_healthy_peers_stay(fleet):
 
 @pytest.mark.berth_only("Karmada fills the earlier tier afresh")
 def test_only_the_stuck_replica_moves_under_overflow_affinities(fleet):
-    fleet.start(m1=[1], m2=[], m3=[16], deschedule=True)
+    fleet.start(m1=[1], m2=[], m3=[8, 8], deschedule=True)
     overflow = [{"affinityName": "overflow", "clusterNames": ["m3"]}]
     tiers = {"affinityName": "primary", "clusterNames": ["m1", "m2"], "overflowAffinities": overflow}
     web = fleet.deploy(workload("web", 10), DYNAMIC | {"clusterAffinities": [tiers]})
     fleet.runs(web, m1=1, m3=9)
-    fleet.add_nodes("m2", 16)
+    fleet.add_nodes("m2", 8, 8)
     fleet.summarised()
     fleet.cordon("m1")
     fleet.delete_pod(web, "m1")
