@@ -88,8 +88,7 @@ class Member:
         """For the cluster as it is now, a test that fails only questions whose answer is below the count."""
         outlook = self._outlooks.of(asker)
         self._outlooks.settle(outlook)
-        nodes = outlook.assumed.with_elastic
-        view = outlook.assumed.view(self.tables.nodes.real if nodes is None else nodes)
+        view = outlook.assumed.widest_view()
         roomiest, total = view.roomiest(), view.total_free()
 
         def may_fit(question: Question, count: int) -> bool:

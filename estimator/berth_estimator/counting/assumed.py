@@ -3,9 +3,11 @@
 They lie on top of the cluster's tables and never change them, so there can be several such layers at once.
 """
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
@@ -23,6 +25,9 @@ from berth_kube.quantity import Resources
 
 #: More pods than any cluster may have. Bounds the work for nodes that claim endless room.
 MAX_ASSUMED = 200_000
+#: The most that one `settle` spends in vain on pods that had no node, in looks at their requests.
+RETRY_BUDGET = 6400
+COST_OF_A_COUNT = 50
 
 
 @dataclass(eq=False, slots=True)
@@ -31,7 +36,8 @@ class _Group:
 
     shape: Shape
     wanted: int
-    #: How many of those have no node.
+    #: How many of those have a real node, and how many have none at all.
+    on_real: int = 0
     missing: int = 0
     #: Each lot is some distinct rows, the copies on each, what a copy draws, and their seats in the index.
     lots: list[tuple[Counts, Counts, Resources, list[int]]] = field(default_factory=list)
@@ -56,6 +62,7 @@ class AssumedPods:
         # Dictionaries as ordered sets: first come, first seated.
         self._unseated: dict[_Group, None] = {}
         self._short_of_real_room: dict[_Group, None] = {}
+        self._to_retry: deque[_Group] = deque()
         self._drawn_on: set[int] = set()
         self._replaced: set[int] = set()
         self._room_grew = False
@@ -66,6 +73,9 @@ class AssumedPods:
         if self._left_at != self._table.version:
             self._left, self._left_at = {}, self._table.version
         return View(self._tables, nodes, self._taken, self._left, self._index, kept_back)
+
+    def widest_view(self) -> View:
+        return self.view(self._table.real if self.with_elastic is None else self.with_elastic)
 
     def put(self, key: Hashable, shape: Shape, wanted: int) -> None:
         self.drop(key)
@@ -82,7 +92,7 @@ class AssumedPods:
 
     def has_real_node(self, key: Hashable) -> bool:
         group = self._groups.get(key)
-        return bool(group and group.lots and self._table.real[group.lots[0][0][0]])
+        return bool(group and group.lots and group.on_real)
 
     def room_grew(self) -> None:
         self._room_grew = True
@@ -100,13 +110,13 @@ class AssumedPods:
     def set_elastic(self, with_elastic: Mask | None) -> None:
         if with_elastic is not None or self.with_elastic is not None:
             self.with_elastic = with_elastic
-            self._unseated = self._short_of_real_room | self._unseated
+            self._room_grew = True
 
     def settle(self) -> None:
         if self._rows != len(self._table.real):
             self._rows = len(self._table.real)
             self._taken = {name: widened(column, self._rows) for name, column in self._taken.items()}
-        if not (self._unseated or self._room_grew or self._scraps_are_stale):
+        if not (self._unseated or self._room_grew or self._to_retry or self._scraps_are_stale):
             return
         self._release_scraps()
         for row in self._replaced | self._overdrawn():
@@ -114,15 +124,9 @@ class AssumedPods:
                 self._lift(group)
                 self._unseated[group] = None
         self._replaced.clear()
-        waiting = list(self._unseated)
-        if self._room_grew and self._short_of_real_room:
-            nodes = self._table.real if self.with_elastic is None else self.with_elastic
-            roomiest = self.view(nodes).roomiest()
-            waiting[:0] = [g for g in self._short_of_real_room if goes_into(roomiest, g.shape.requests) > 0]
-        self._unseated.clear()
-        self._room_grew = False
+        self._retry()
+        waiting, self._unseated = self._unseated, {}
         for group in waiting:
-            self._lift(group)
             self._seat(group)
         self._set_scraps_aside()
 
@@ -153,6 +157,25 @@ class AssumedPods:
                     self._short_of_real_room[group] = None
             self._scraps_are_stale = bool(lifted)
 
+    def _retry(self) -> None:
+        """Offers new room to the groups that are short of it. The next `settle` goes on where this stops."""
+        if self._room_grew and not self._to_retry:
+            self._room_grew = False
+            self._to_retry.extend(self._short_of_real_room)
+        budget, roomiest = RETRY_BUDGET, None
+        while self._to_retry and budget > 0:
+            group = self._to_retry.popleft()
+            roomiest = roomiest or self.widest_view().roomiest()
+            if group not in self._short_of_real_room or goes_into(roomiest, group.shape.requests) < 1:
+                budget -= 1
+                continue
+            before = group.on_real, -group.missing
+            self._lift(group)
+            self._seat(group)
+            if (group.on_real, -group.missing) <= before:
+                budget -= COST_OF_A_COUNT
+                roomiest = None  # those before it may have used the room up
+
     def _overdrawn(self) -> set[int]:
         """The rows where a real pod has taken room that was assumed, which must now be found elsewhere."""
         if not self._drawn_on:
@@ -167,7 +190,8 @@ class AssumedPods:
         self._release_scraps()
         self._scraps_are_stale = False
         if self._on_row and self._short_of_real_room:
-            unseated = ((group.shape, group.missing) for group in self._short_of_real_room if group.missing)
+            short = islice(self._short_of_real_room, RETRY_BUDGET)
+            unseated = ((group.shape, group.missing) for group in short if group.missing)
             for scrap in scraps_for(unseated, self.view(self._table.real)):
                 self._take(*scrap)
                 self._scraps.append(scrap)
@@ -178,7 +202,8 @@ class AssumedPods:
 
     def _seat(self, group: _Group) -> None:
         try:
-            group.missing = group.wanted - self._seat_on(group, self._table.real, group.wanted)
+            group.on_real = self._seat_on(group, self._table.real, group.wanted)
+            group.missing = group.wanted - group.on_real
             if group.missing:
                 self._short_of_real_room[group] = None
                 if self.with_elastic is not None:

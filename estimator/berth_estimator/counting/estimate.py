@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from berth_contract.demand import MAX_COUNT, Question, Shapes
 from berth_contract.room import Room, namespace_tag
+from berth_contract.shape import Shape
 from berth_estimator.admission.admit import Admitted, admit
 from berth_estimator.admission.quota import quota_room
 from berth_estimator.cluster.labels import Mask
@@ -79,6 +80,9 @@ def estimate(
         return _count(tables, outlook, question, admitted, keeps_headroom)
 
     own = own_pods(tables, pending, question, reservation)
+    if own.is_amended:
+        unjudged = (*admitted.not_judged, "what only the member's copy of the template has")
+        admitted = admitted._replace(not_judged=unjudged)
     supposes = reservation or question.assumed or own.bound or own.pending
     with outlook.supposing(workload, own, question.assumed) if supposes else nullcontext():
         found = _count(tables, outlook, question, admitted, keeps_headroom)
@@ -86,6 +90,8 @@ def estimate(
         if own.staying + in_time < own.overdue and any(fit.view.kept_back for fit in found.fits):
             after_the_burst = _count(tables, outlook, question, admitted, False)
             in_time = after_the_burst.free + after_the_burst.elastic
+        if in_time and own.passed_over:
+            own.stuck = own.stuck or _why_not(outlook, own.passed_over)
         if supposes:
             found.limit()  # the tables are about to change back
     if own.stuck and in_time:
@@ -94,6 +100,15 @@ def estimate(
     free, most = (min(MAX_COUNT, max(0, spare + count)) for count in (found.free, found.free + found.elastic))
     found.free, found.elastic, found.unfit = free, most - free, max(0, own.overdue - own.staying - in_time)
     return found
+
+
+def _why_not(outlook: Outlook, created: Shape) -> Limit | None:
+    """The template fits. If the pod that was made from it does not, admission has changed it unforeseen."""
+    fit = Fit(created, outlook.assumed.widest_view())
+    if fit.count:
+        return None
+    cause, remedy = reasons.limit(fit)
+    return Limit(f"its pods, as created: {cause}", remedy)
 
 
 def _count(

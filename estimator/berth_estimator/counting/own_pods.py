@@ -16,7 +16,7 @@ from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.pending import PendingPods
 from berth_estimator.counting.refused import has_lasted, is_about
 from berth_estimator.counting.reservations import Reservation
-from berth_estimator.counting.revisions import makes
+from berth_estimator.counting.revisions import as_amended, makes
 from berth_estimator.limit import Limit
 
 
@@ -34,6 +34,10 @@ class OwnPods:
     usage: list[tuple[Shape, int]] = field(default_factory=list)
     #: Why no more will start, whatever the count says.
     stuck: Limit | None = None
+    #: One that is Pending under the present template, as it was really created.
+    passed_over: Shape | None = None
+    #: Whether the member's copy of the template has more in it than the question's.
+    is_amended: bool = False
 
 
 def own_pods(
@@ -45,14 +49,20 @@ def own_pods(
     awaited = max(0, placed - reservation.seen // size) if reservation else 0
     # Which pod belongs to which component, or to which of Karmada's replicas, cannot be told.
     is_one_template = size == len(demand.parts) == 1 and demand.parts[0].template is not None
-    live = 0
+    present, live = as_amended(owners.controllers.get(workload), demand), 0
+    own.is_amended = present is not demand
     for owner in owners.family(workload):
         pods, controller = owners.pods.get(owner, {}), owners.controllers.get(owner)
         if not pods and owner not in owners.leaving:
             continue
-        outdated = _outdated(pods, controller, demand)
+        outdated = _outdated(pods, controller, present)
         waiting = {key: pod for key, pod in owners.unbound.get(owner, {}).items() if pod.pending}
-        if any(pod.pending in pending.disproved and key not in outdated for key, pod in waiting.items()):
+        passed_over = {
+            pod.pending for key, pod in waiting.items() if pod.is_passed_over and key not in outdated
+        }
+        if passed_over and is_one_template:
+            own.passed_over = pending.shapes.get(min(passed_over))
+        if not passed_over.isdisjoint(pending.disproved):
             cause = "its pods stay Pending here, for a cause that Berth does not model"
             own.stuck = own.stuck or Limit(cause, "see the events of those pods")
         if is_one_template:

@@ -15,6 +15,7 @@ from berth_estimator.counting.reservations import Asker
 from berth_estimator.member import Member, uncountable
 from berth_estimator.service import metrics
 from berth_estimator.service.status import StatusError
+from berth_estimator.service.turns import Turn
 from berth_estimator.service.wakeups import Wakeups, likeness
 from berth_proto.server import berth, parse
 
@@ -25,6 +26,7 @@ MAX_STANDING = 200_000
 MAX_NAME_LENGTH = 1024
 #: Of each sort of news in one report, which keeps it well under the largest message.
 MAX_NEWS = 512
+_SEATED_AT_ONCE = 32
 
 log = structlog.get_logger()
 
@@ -56,7 +58,8 @@ class Session:
         self._asker = Asker(verified)
         self._wakeups = Wakeups(feed.member, self._asker)
         self._fired: set[str] = set()
-        self._writing = asyncio.Lock()
+        #: No news is sent while an update is half applied.
+        self._reporting = asyncio.Lock()
         self._applied = 0
         self._has_just_reserved = False
 
@@ -67,25 +70,30 @@ class Session:
                 async with asyncio.TaskGroup() as tasks:
                     news = tasks.create_task(self._tell_news(stopping))
                     while isinstance(data := await self._transport.read(), bytes):
-                        await self._send(self._apply(data))
+                        async with self._reporting:
+                            await self._send(await self._apply(data))
                     news.cancel()
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:
             self._member.forget(self._asker)
 
-    def _apply(self, data: bytes) -> berth.Report:
+    async def _apply(self, data: bytes) -> berth.Report:
         try:
             update = parse(berth.Update, data)
             self._feed.current(update.cluster)
         except ValueError as error:
             raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, str(error)) from None
         _check_size(update)
-        demands = list(update.demands)
+        demands, turn = list(update.demands), Turn()
         if update.elastic_nodes:
             self._set_pools(update.elastic_nodes)
-        for reservation in update.reservations:
+        for count, reservation in enumerate(update.reservations, 1):
             self._reserve(reservation, demands)
+            if count % _SEATED_AT_ONCE == 0:
+                self._member.settle(self._asker)
+            if turn.is_over:
+                await turn.wait_for_next()
         for name in update.cancelled_wakeups:
             self._cancel(name)
         for wakeup in update.wakeups:
@@ -96,6 +104,8 @@ class Session:
         known: dict[Hashable, berth.Answer] = {}
         for asked in update.questions:
             self._answer(asked, demands, report, known)
+            if turn.is_over:
+                await turn.wait_for_next()
         self._applied = update.serial
         return report
 
@@ -167,7 +177,8 @@ class Session:
                 self._member.settle(self._asker)
             self._fired.update(await self._wakeups.sweep())
             while self._fired or self._asker.ended or self._asker.advanced:
-                await self._send(berth.Report())
+                async with self._reporting:
+                    await self._send(berth.Report())
         raise StatusError(grpc.StatusCode.UNAVAILABLE, "the estimator is stopping")
 
     async def _send(self, report: berth.Report) -> None:
@@ -178,8 +189,7 @@ class Session:
         report.advanced_reservations.extend(_take_news(asker.advanced))
         report.fired_wakeups.extend(_take_news(self._fired))
         report.applied, report.revision = self._applied, REVISION
-        async with self._writing:
-            await self._transport.write(report.SerializeToString())
+        await self._transport.write(report.SerializeToString())
 
 
 def _take_news(names: set[str]) -> list[str]:

@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from berth_contract.demand import Question
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.member import Member
+from berth_estimator.service.turns import Turn
 
 #: While only pods change, sweeps take at most this share of the time.
 CPU_SHARE = 0.02
-_CPU_SECONDS_BETWEEN_YIELDS = 0.002
 
 
 class Wakeups:
@@ -51,7 +51,7 @@ class Wakeups:
             return []
         may_fit = self._member.quick_test(self._asker)
         answers: dict[Hashable, int] = {}
-        met, yield_at = [], time.perf_counter() + _CPU_SECONDS_BETWEEN_YIELDS
+        met, turn = [], Turn()
         for name, wakeup in due.items():
             question, count = wakeup
             if may_fit(question, count):
@@ -62,9 +62,8 @@ class Wakeups:
                 if answers[key] >= count and self._standing.get(name) is wakeup:
                     self.cancel(name)
                     met.append(name)
-            if time.perf_counter() > yield_at:
-                await asyncio.sleep(0)
-                yield_at = time.perf_counter() + _CPU_SECONDS_BETWEEN_YIELDS
+            if turn.is_over:
+                await turn.wait_for_next()
         return met
 
 

@@ -153,7 +153,9 @@ def test_sidecars_are_learnt_from_the_workloads_pods(injected):
 
 def test_a_container_that_was_taken_out_of_the_template_is_no_sidecar():
     objects = deployed("web", "n0", pod_template=template(containers=[container(1), container(1, "logs")]))
-    assert FedMember(node("n0", 10), *objects).ask(template(), name_of(objects[0]), 1).free == 9
+    assert (
+        FedMember(node("n0", 10), *objects, workload("web")).ask(template(), name_of(objects[0]), 1).free == 9
+    )
 
 
 def test_what_cannot_be_read_or_modelled_is_placed_as_karmada_would_and_named():

@@ -153,3 +153,24 @@ def test_a_refusal_stops_nothing_once_its_cause_has_gone_even_before_the_control
     assert member.ask(written, WEB, 3).limit().cause == "no PriorityClass high"
     member.put(priority_class("high"))
     assert room(member, written, 3) == (5, 0)
+
+
+def test_what_the_member_adds_to_a_template_makes_no_healthy_pod_unfit():
+    tolerating = template(tolerations=[{"operator": "Exists"}])
+    deployment, owner, *pods = deployed("web", "n0", "n0", pod_template=tolerating)
+    member = FedMember(node("n0", taints=[{"key": "spot", "effect": "NoSchedule"}]), deployment, owner, *pods)
+    found = member.ask(template(), WEB, 2).room()
+    assert (found.unfit, found.not_judged) == (0, ("what only the member's copy of the template has",))
+    member.put(workload("web", 2))  # so the toleration was taken out on purpose
+    assert room(member, template(), 2) == (0, 2)
+
+
+def test_pods_that_a_webhook_has_changed_so_that_they_fit_nowhere_stop_more():
+    deployment, owner = deployed("web", None, None)[:2]
+    member = FedMember(
+        node("n0"), deployment, owner, *pods_of(owner, None, None, nodeSelector={"no": "such"})
+    )
+    assert room(member, template(), 2) == (0, 2)
+    assert member.ask(template(), WEB, 2).limit().cause == "its pods, as created: node selector or affinity"
+    member.put(node("n1", labels={"no": "such"}))
+    assert room(member, template(), 2)[1] == 0

@@ -3,6 +3,7 @@
 import pytest
 
 from berth_contract.pools import NodePool
+from berth_estimator.counting import assumed
 from berth_estimator.counting.pending import DISPROVED_AFTER_SECONDS
 from berth_estimator.counting.refused import GRACE_SECONDS, UNWATCHED_SECONDS
 from berth_estimator.counting.reservations import Asker
@@ -220,3 +221,24 @@ def test_pods_that_kube_scheduler_has_yet_to_try_hold_room_however_long_it_takes
     member.tick(1)
     member.tick(1000)
     assert member.fits(template()) == 6
+
+
+def test_pods_that_fit_nowhere_are_tried_again_a_few_at_a_time(member, asker, monkeypatch):
+    monkeypatch.setattr(assumed, "RETRY_BUDGET", 4 * assumed.COST_OF_A_COUNT)
+    member.put(hog := pod("hog", "n0", 10))
+    for number in range(6):
+        reserve(member, asker, 1, f"{WEB}-{number}", template(nodeSelector={"no": "such"}))
+    reserve(member, asker, 3)
+    member.tick(1)
+    member.delete(hog)
+    assert [member.fits(template()) for _ in range(2)] == [10, 7]
+
+
+def test_all_that_fit_take_new_room_at_once(member, asker, monkeypatch):
+    monkeypatch.setattr(assumed, "RETRY_BUDGET", assumed.COST_OF_A_COUNT)
+    member.put(hog := pod("hog", "n0", 10))
+    for number in range(9):
+        reserve(member, asker, 1, f"{WEB}-{number}")
+    member.tick(1)
+    member.delete(hog)
+    assert member.fits(template()) == 1

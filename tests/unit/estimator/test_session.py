@@ -6,7 +6,7 @@ import json
 import pytest
 
 from berth_contract import REVISION
-from berth_estimator.service import session
+from berth_estimator.service import session, turns
 from berth_estimator.service.status import StatusError
 from berth_proto.server import berth
 from tests.support.member_objects import (
@@ -271,6 +271,16 @@ async def test_a_stream_that_breaks_the_rules_is_ended_and_leaves_nothing(feed, 
     stream.post(demands=[demand()], **update)
     assert await stream.failure() == failure
     assert feed.member.fits(template()) == 8
+
+
+async def test_a_long_update_lets_other_streams_be_answered_meanwhile(feed, monkeypatch):
+    monkeypatch.setattr(turns, "CPU_SECONDS", 0)
+    busy, other = feed.connect(), feed.connect()
+    long = asyncio.create_task(busy.send(demands=[demand()], questions=[{}] * 100))
+    await asyncio.sleep(0)
+    assert (await other.ask()).free == 8
+    assert not long.done()
+    assert len((await long).answers) == 100
 
 
 async def test_much_news_is_cut_into_several_reports(feed, monkeypatch):
