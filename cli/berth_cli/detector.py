@@ -7,10 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from berth_cli.inputs.templates import ResourceTemplate
-from berth_contract.demand import NodeClaim, Requirements
-from berth_kube import footprint
-from berth_kube.pods import PodTemplate
-from berth_kube.quantity import show
 from berth_kube.selectors import matches
 from berth_scheduler.api.binding import (
     CLUSTER_POLICY_NAME,
@@ -24,6 +20,7 @@ from berth_scheduler.api.binding import (
 )
 from berth_scheduler.api.placement import GroupBy, WorkloadAffinity
 from berth_scheduler.api.policy import Policy, ResourceSelector
+from berth_scheduler.workloads.requirements import requirements_of
 
 
 class Detector:
@@ -56,7 +53,7 @@ class Detector:
         spec |= {"schedulerName": policy.scheduler_name, "suspension": policy.suspension}
         if workload.pod:
             spec["replicas"] = 1 if workload.replicas is None else workload.replicas
-            spec["replicaRequirements"] = _requirements(workload.pod)
+            spec["replicaRequirements"] = requirements_of(workload.pod)
         if placement.workload_affinity:
             spec["workloadAffinityGroups"] = _groups(workload, placement.workload_affinity)
         labels = (
@@ -110,16 +107,6 @@ class Detector:
                         )
                         ranks[key] = min(rank, ranks.get(key, rank))
         return ranks
-
-
-def _requirements(template: PodTemplate) -> Requirements:
-    spec = template.spec
-    requests = footprint.requests(footprint.admitted(spec))
-    return Requirements(
-        {name: show(name, amount) for name, amount in requests.items() if name != "pods"},
-        NodeClaim(spec.node_selector, spec.affinity.node_affinity.required, spec.tolerations),
-        priority_class_name=spec.priority_class_name,
-    )
 
 
 def _groups(workload: ResourceTemplate, affinity: WorkloadAffinity) -> WorkloadGroups:

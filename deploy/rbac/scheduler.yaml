@@ -31,13 +31,34 @@ rules:
     verbs: [list, watch]
   # Pod templates. Without these, estimates go by the binding's replicaRequirements.
   - apiGroups: [apps]
-    resources: [deployments, statefulsets, replicasets]
+    resources: [deployments, statefulsets, replicasets, daemonsets]
     verbs: [get, list, watch]
   - apiGroups: [batch]
-    resources: [jobs]
+    resources: [jobs, cronjobs]
     verbs: [get, list, watch]
   - apiGroups: [""]
-    resources: [pods]
+    resources: [pods, replicationcontrollers]
+    verbs: [get, list, watch]
+  # Add a rule like these for any custom kind of yours that has a pod template at spec.template.
+  - apiGroups: [ray.io]
+    resources: [rayclusters, rayjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [kubeflow.org]
+    resources: [pytorchjobs, tfjobs, mpijobs, notebooks]
+    verbs: [get, list, watch]
+  - apiGroups: [apps.kruise.io]
+    resources: [clonesets, statefulsets, broadcastjobs]
+    verbs: [get, list, watch]
+  # Without this, pods are counted as they are before overrides.
+  - apiGroups: [policy.karmada.io]
+    resources: [overridepolicies, clusteroverridepolicies]
+    verbs: [list, watch]
+  # Without this, a claim that a member does not have yet is not judged.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -6,7 +6,7 @@ far sooner, at a depth that from 3.12 on cannot be raised.
 
 import re
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -29,6 +29,15 @@ def decoder(model: type[T]) -> Callable[[Json], T]:
             return decode(shallow(text))
 
     return decode_at_any_depth
+
+
+def without_nulls(value: Any) -> Any:
+    """To Kubernetes, a null is a field left out."""
+    if isinstance(value, dict):
+        return {key: without_nulls(each) for key, each in value.items() if each is not None}
+    if isinstance(value, list):
+        return [without_nulls(each) for each in value if each is not None]
+    return value
 
 
 def shallow(text: Json) -> bytes:

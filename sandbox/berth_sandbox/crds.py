@@ -10,6 +10,7 @@ from berth_sandbox.api import Api, Json, Rejected
 from berth_sandbox.process import wait_for
 from berth_scheduler.api.binding import CLUSTER_BINDINGS, RESOURCE_BINDINGS
 from berth_scheduler.api.cluster import CLUSTERS
+from berth_scheduler.api.override import CLUSTER_OVERRIDES, OVERRIDES
 from berth_scheduler.api.policy import CLUSTER_POLICIES, FEDERATED_QUOTAS, POLICIES
 
 KARMADA_KINDS = {
@@ -18,6 +19,8 @@ KARMADA_KINDS = {
     CLUSTER_BINDINGS: "Cluster",
     POLICIES: "Namespaced",
     CLUSTER_POLICIES: "Cluster",
+    OVERRIDES: "Namespaced",
+    CLUSTER_OVERRIDES: "Cluster",
     FEDERATED_QUOTAS: "Namespaced",
 }
 

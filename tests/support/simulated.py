@@ -23,7 +23,7 @@ from berth_scheduler.engine.observer import Observer
 from berth_scheduler.engine.outcomes import Fetch, Retry
 from berth_scheduler.engine.ports import Mode, Objects, Outputs, Settings
 from berth_scheduler.service.patches import has_anything_to_write, status_patch
-from berth_scheduler.workloads.pods import declared
+from berth_scheduler.workloads.requirements import declared
 from berth_scheduler.workloads.templates import Workload
 from tests.support import objects
 from tests.support.deciding import PLUGINS, as_binding, as_cluster

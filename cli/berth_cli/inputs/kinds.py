@@ -6,11 +6,11 @@ from berth_kube.model import Resource
 from berth_scheduler.api.binding import CLUSTER_BINDINGS, RESOURCE_BINDINGS
 from berth_scheduler.api.cluster import CLUSTERS
 from berth_scheduler.api.policy import CLUSTER_POLICIES, POLICIES
-from berth_scheduler.workloads.templates import WORKLOAD_KINDS
+from berth_scheduler.workloads.kinds import COUNTED
 
 #: Karmada counts no replicas for these: each selected cluster gets a copy.
 UNCOUNTED = (Resource("apps/v1", "DaemonSet", "daemonsets"), Resource("batch/v1", "CronJob", "cronjobs"))
-PLANNED = (*WORKLOAD_KINDS, *UNCOUNTED)
+PLANNED = (*COUNTED, *UNCOUNTED)
 BINDINGS = (RESOURCE_BINDINGS, CLUSTER_BINDINGS)
 POLICY_KINDS = (POLICIES, CLUSTER_POLICIES)
 MEMBER_KINDS = tuple(source.resource for source in Member().sources)

@@ -15,7 +15,7 @@ from berth_kube.credentials import CredentialsError, Kubeconfig
 from berth_kube.informer import list_pages
 from berth_kube.model import Resource
 from berth_scheduler.api.cluster import CLUSTERS, unreadable_cluster
-from berth_scheduler.workloads.templates import WORKLOAD_KINDS
+from berth_scheduler.workloads.kinds import COUNTED
 
 MEMBERS_AT_ONCE = 8
 
@@ -60,7 +60,7 @@ class Server:
                 f"{self._client.credentials.server} is not a Karmada control plane. "
                 "Choose one with --context, or give files of Clusters with -f"
             ) from None
-        await asyncio.gather(*map(read, (*BINDINGS, *POLICY_KINDS, *WORKLOAD_KINDS)))
+        await asyncio.gather(*map(read, (*BINDINGS, *POLICY_KINDS, *COUNTED)))
         return snapshot
 
     async def add_members(

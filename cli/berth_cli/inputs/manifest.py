@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from berth_kube.decoding import without_nulls
 from berth_kube.model import Object, Resource, object_key
 from berth_kube.quantity import BadQuantity
 
@@ -38,7 +39,7 @@ class Manifest(NamedTuple):
         return object_key(self.namespace, self.name)
 
     def content(self) -> dict[str, Any]:
-        content: dict[str, Any] = _without_nulls(msgspec.json.decode(self.json))
+        content: dict[str, Any] = without_nulls(msgspec.json.decode(self.json))
         return content
 
     def read(self, model: type[M], shrink: Callable[[M], T]) -> T:
@@ -61,14 +62,6 @@ class Manifest(NamedTuple):
         problem, _, path = message.partition(" - at `$")
         field = f"{path.strip('.`')}: " if path.strip(".`") else ""
         return BadInput(f"{self.origin}: {self.resource.kind} {self.key}: {field}{problem}")
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
-    if isinstance(value, list):
-        return [_without_nulls(each) for each in value if each is not None]
-    return value
 
 
 def _paths_to(wanted: object, value: object, path: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """A workload as Karmada sees it: a name, labels, a number of replicas and their template."""
 
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -9,15 +10,10 @@ from berth_cli.inputs.kinds import UNCOUNTED
 from berth_cli.inputs.manifest import Manifest
 from berth_contract.demand import Count, decode_demand
 from berth_kube import footprint, kinds
-from berth_kube.model import Labels, Model, Object, ObjectReference
+from berth_kube.model import Labels, Model, Object, ObjectReference, Resource
 from berth_kube.pods import PodTemplate
-from berth_scheduler.workloads.templates import (
-    WORKLOAD_KINDS,
-    ControllerObject,
-    PodObject,
-    Workload,
-    workload_of,
-)
+from berth_scheduler.workloads.documents import WholeObject
+from berth_scheduler.workloads.templates import Workload, workload_of
 
 
 class _Counts(Model, frozen=True):
@@ -52,7 +48,9 @@ def read_template(manifest: Manifest) -> ResourceTemplate:
         replicas = min(
             counts.parallelism, counts.parallelism if counts.completions is None else counts.completions
         )
-    return ResourceTemplate(reference, meta.labels, replicas, *manifest.read(WORKLOAD_KINDS[kind], _pods_of))
+    return ResourceTemplate(
+        reference, meta.labels, replicas, *manifest.read(WholeObject, partial(_pods_of, kind))
+    )
 
 
 def is_helm_test(manifest: Manifest) -> bool:
@@ -61,13 +59,11 @@ def is_helm_test(manifest: Manifest) -> bool:
     return hook.startswith("test")
 
 
-def _pods_of(found: ControllerObject | PodObject) -> tuple[PodTemplate, Workload]:
-    if not found.template.spec.containers:
-        path = "$.spec" if isinstance(found, PodObject) else "$.spec.template.spec"
+def _pods_of(kind: Resource, found: WholeObject) -> tuple[PodTemplate, Workload]:
+    workload = workload_of(kind, found)
+    template = decode_demand(workload.demand).parts[0].template  # raises past the limits
+    if not template or not template.spec.containers:
+        path = "$.spec" if kind == kinds.PODS else "$.spec.template.spec"
         raise msgspec.ValidationError(f"there are no containers - at `{path}.containers`")
-    footprint.limits(found.template.spec)  # raises for a bad quantity
-    workload = workload_of(found)
-    decode_demand(workload.demand)  # raises past the limits
-    return found.template, replace(
-        workload, uid=""
-    )  # one saved elsewhere stands for the binding's all the same
+    footprint.limits(template.spec)  # raises for a bad quantity
+    return template, replace(workload, uid="")  # one saved elsewhere stands for the binding's all the same

@@ -12,6 +12,8 @@ from berth_kube.selectors import Taint
 CLUSTERS = Resource("cluster.karmada.io/v1alpha1", "Cluster", "clusters")
 ESTIMATOR_ADDRESS = "berth.scheduling/estimator-address"
 ELASTIC_NODES = "berth.scheduling/elastic-nodes"
+ADMISSION_PLUGINS = "berth.scheduling/admission-plugins"
+MAX_ADMISSION_PLUGINS = 64
 
 
 class _Range(Model, frozen=True):
@@ -96,6 +98,8 @@ class Cluster(Model, frozen=True):
     estimator_address: str = ""
     pools: tuple[NodePool, ...] = ()
     pools_fault: str = ""
+    #: Those that its API server runs beyond the default ones.
+    admission_plugins: tuple[str, ...] = ()
     #: Why the object cannot be read. The other fields are then the last that could.
     fault: str = ""
 
@@ -124,7 +128,13 @@ def cluster_of(found: ClusterObject) -> Cluster:
         estimator_address=meta.annotations.get(ESTIMATOR_ADDRESS, "").strip(),
         pools=pools,
         pools_fault=pools_fault,
+        admission_plugins=admission_plugins_in(meta.annotations.get(ADMISSION_PLUGINS, "")),
     )
+
+
+def admission_plugins_in(text: str) -> tuple[str, ...]:
+    """Written as for kube-apiserver's `--enable-admission-plugins`."""
+    return tuple(sorted({name[:64] for name in text.replace(",", " ").split()[:MAX_ADMISSION_PLUGINS]}))
 
 
 def unreadable_cluster(name: str, last_good: Cluster | None, fault: str) -> Cluster:

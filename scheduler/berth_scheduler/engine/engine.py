@@ -65,7 +65,9 @@ class Engine:
         self.estimators = estimators
         self.outputs = outputs
         self.timers = timers = Timers(clock)
-        self.workloads = workloads = Workloads(objects.workloads)
+        self.workloads = workloads = Workloads(
+            objects.workloads, objects.clusters, objects.overrides, objects.claims, objects.withheld
+        )
         self._models = "CustomizedClusterResourceModeling" in settings.gates
         reserves = "SchedulingOvercommitProtection" in settings.gates
         self.ledger = Ledger(workloads, timers, self._reservation_changed, enabled=reserves)
@@ -120,7 +122,8 @@ class Engine:
         survey = self.survey(binding)
         decision = decide(request, self.world, survey, trigger)
         # Without the template, a cache that lags would drop a constraint.
-        uses_template = self.estimators and (decision is None or decision.targets is not None)
+        is_wanted = self.estimators or self.objects.overrides or request.options.require_room
+        uses_template = is_wanted and (decision is None or decision.targets is not None)
         if uses_template and (unread := self.objects.unread_workload(binding)):
             return Fetch(unread=unread)
         if decision is None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from berth_contract.demand import Demand, Question
+from berth_contract.demand import MAX_COUNT, Demand, Part, Question
 from berth_contract.room import Room
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
@@ -15,10 +15,14 @@ from berth_scheduler.engine.ledger import Ledger
 from berth_scheduler.engine.outcomes import Fetch
 from berth_scheduler.engine.ports import Estimator, Mode
 from berth_scheduler.engine.stand_in import silence, stand_in
+from berth_scheduler.placement.model import Barred
 from berth_scheduler.room.account import Account
 from berth_scheduler.room.displacement import Footprint, displaces, entangled, footprint_of
 from berth_scheduler.room.summary import stock_room, summary_room
-from berth_scheduler.workloads.pods import Workloads, declared
+from berth_scheduler.workloads.pods import Workloads
+from berth_scheduler.workloads.variants import Pods
+
+_EMPTY_POD = Demand(parts=(Part(),))
 
 
 class Inquiry(NamedTuple):
@@ -86,39 +90,43 @@ class Survey:
     #: Questions whose answers were lowered by a bound, and may be too low.
     lowered: list[tuple[str, Question]] = field(default_factory=list)
 
+    def pod_slots(self, clusters: Sequence[Cluster]) -> list[Room]:
+        return [summary_room(each, _EMPTY_POD, self._account(each), models=self.models) for each in clusters]
+
     def from_summaries(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]:
-        demand = declared(binding)
-        return [summary_room(each, demand, self._account(each), models=self.models) for each in clusters]
+        variants = self.workloads.variants(binding)
+        if not variants.has_pods:
+            return [Room(MAX_COUNT)] * len(clusters)
+        return [_qualified(self._by_summary(each, pods := variants.at(each)), pods) for each in clusters]
 
     def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room] | None:
-        if not self.estimators:
+        variants = self.workloads.variants(binding)
+        if not self.estimators or not variants.has_pods:
             return self.from_summaries(binding, clusters)
-        demand, identity, placed = (
-            declared(binding),
-            binding.resource.identity,
-            binding.units(binding.targets),
-        )
+        identity, placed = binding.resource.identity, binding.units(binding.targets)
         # What is reserved in different clusters is mostly the same workloads, so each pair is compared once.
         bound = cache(lambda other, own: None if entangled(other, own) else displaces(other, own))
         rooms: list[Room] = []
         room: Room | None
         for cluster in clusters:
-            name, estimator = cluster.name, self.estimators.get(cluster.name)
-            if estimator is None or estimator.mode is Mode.DOWN:
-                by_summary = summary_room(cluster, demand, self._account(cluster), models=self.models)
+            name, estimator, pods = cluster.name, self.estimators.get(cluster.name), variants.at(cluster)
+            if pods.fault or estimator is None or estimator.mode is Mode.DOWN:
+                by_summary = self._by_summary(cluster, pods)
                 question, room = None, stand_in(by_summary, silence(estimator), self.last_answers.get(name))
             elif estimator.mode is Mode.STOCK:
-                question = Question(demand)
+                question = Question(pods.declared)
                 room = self._from_stock(cluster, question)
             else:
-                pods = self.workloads.pods(binding, name)
-                question = Question(pods, identity, placed.get(name, 0), self.without_reservations)
+                question = Question(pods.demand, identity, placed.get(name, 0), self.without_reservations)
                 room = self._from_berth(name, question, bound)
             if room is not None:
-                rooms.append(room)
+                rooms.append(_qualified(room, pods))
             elif question:
                 self.unanswered.append((name, question))
         return rooms if len(rooms) == len(clusters) else None
+
+    def _by_summary(self, cluster: Cluster, pods: Pods) -> Room:
+        return summary_room(cluster, pods.declared, self._account(cluster), models=self.models)
 
     def _account(self, cluster: Cluster) -> Account:
         return Account() if self.without_reservations else self.ledger.account(cluster.name)
@@ -151,3 +159,9 @@ class Survey:
         self.lowered.append((cluster, question))
         free = max(0, room.free - lost)
         return replace(room, free=free, elastic=max(0, room.free + room.elastic - lost - free))
+
+
+def _qualified(room: Room, pods: Pods) -> Room:
+    if pods.fault:
+        return Barred(0, pods.fault)
+    return replace(room, not_judged=room.not_judged + pods.not_judged) if pods.not_judged else room

@@ -8,7 +8,7 @@ from berth_scheduler.api.progress import Progress
 from berth_scheduler.engine.reservation import LONGEST_SECONDS, Reservation, State
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.room.account import Account
-from berth_scheduler.workloads.pods import Workloads, declared
+from berth_scheduler.workloads.pods import Workloads
 
 _NO_REPORT = Progress()
 
@@ -38,6 +38,9 @@ class Ledger:
 
     def holding(self, cluster: str) -> Iterable[Reservation]:
         return self._holding.get(cluster, {}).values()
+
+    def is_awaited(self, key: str) -> bool:
+        return key in self._by_binding
 
     def largest_holder(self, clusters: Iterable[str], *, beside: Binding) -> tuple[str, int] | None:
         """Its identity and replicas. Other namespaces are none of the binding's business."""
@@ -91,6 +94,8 @@ class Ledger:
         for reservation in self._of(binding.key):
             progress = binding.progress.get(reservation.cluster, _NO_REPORT)
             state, fresh = reservation.state, reservation.fresh
+            if new_template:
+                self._redeclare(reservation, binding)
             if self._is_suspended(binding, reservation.cluster):
                 state = State.SUSPENDED
             elif state is State.SUSPENDED or new_template or reservation.is_revived_by(progress):
@@ -114,13 +119,16 @@ class Ledger:
         return list(self._by_binding[key].values()) if key in self._by_binding else []
 
     def _is_suspended(self, binding: Binding, cluster: str) -> bool:
-        workload = self._workloads.of(binding)
-        return binding.suspension.holds_back(cluster) or bool(workload and workload.suspended)
+        with suppress(ValueError):
+            pods = self._workloads.at(binding, cluster)
+            if pods.suspended or pods.fault:
+                return True
+        return binding.suspension.holds_back(cluster)
 
     def _open(self, binding: Binding, cluster: str) -> Reservation:
         workload, progress = self._workloads.of(binding), binding.progress.get(cluster, _NO_REPORT)
-        identity = binding.resource.identity
-        reservation = Reservation(binding.key, identity, cluster, declared(binding), seen=progress)
+        identity, declared = binding.resource.identity, self._workloads.at(binding, cluster).declared
+        reservation = Reservation(binding.key, identity, cluster, declared, seen=progress)
         reservation.is_ordered = workload.is_ordered if workload else binding.resource.kind == "StatefulSet"
         reservation.begin(self._timers.now())
         if self._is_suspended(binding, cluster):
@@ -135,6 +143,14 @@ class Ledger:
         ignores_count = workload is not None and workload.retains_replicas
         reservation.outdated = 0 if ignores_count else reservation.seen.generation
         self._set(reservation, count, reservation.fresh + rise)
+
+    def _redeclare(self, reservation: Reservation, binding: Binding) -> None:
+        with suppress(ValueError):
+            declared = self._workloads.at(binding, reservation.cluster).declared
+            if reservation.held:
+                self._accounts[reservation.cluster].book(reservation.declared, -reservation.held)
+                self._accounts[reservation.cluster].book(declared, reservation.held)
+            reservation.declared = declared
 
     def _lapse(self, reservation: Reservation) -> None:
         self._set(reservation, reservation.count, reservation.fresh * reservation.lacks_pods, State.LAPSED)

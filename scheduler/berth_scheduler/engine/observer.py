@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster, Summary
+from berth_scheduler.api.override import Override
 from berth_scheduler.api.policy import Policy
 from berth_scheduler.engine.engine import BACKGROUND, Engine
 from berth_scheduler.engine.ports import Cause, Estimator, Mode
@@ -14,6 +15,7 @@ from berth_scheduler.placement.decide import request_for
 from berth_scheduler.placement.model import Reason
 from berth_scheduler.placement.triggers import follows_the_fleet
 from berth_scheduler.workloads.templates import Workload
+from berth_scheduler.workloads.variants import Sources, Variants
 
 #: Long work is done in slices of this many bindings or timers, between which the driver does other things.
 SLICE = 500
@@ -27,6 +29,10 @@ class Observer:
         # Changes that take a pass over all bindings are gathered, so that one pass serves many.
         self._changed_clusters: list[Cluster] = []
         self._changed_policies: set[str] = set()
+        self._changed_claims: set[str] = set()
+        #: The scopes in which overrides have changed since `_seen_sources`. "" is all of them.
+        self._overridden_scopes: set[str] = set()
+        self._seen_sources = engine.workloads.sources
         self._passes: deque[Iterator[None]] = deque()
 
     def rebuild(self) -> Iterator[None]:
@@ -56,6 +62,8 @@ class Observer:
             if clusters or policies:
                 self._changed_clusters, self._changed_policies = [], set()
                 self._passes.append(self._wake_affected(clusters, policies))
+            if self._overridden_scopes or self._changed_claims:
+                self._passes.append(self._find_changed_pods())
             if engine.unschedulable.is_sweep_due:
                 self._passes.append(engine.unschedulable.sweep())
         if not self._passes:
@@ -104,14 +112,38 @@ class Observer:
             self._changed_policies.add(key)
 
     def workload_changed(self, identity: str, old: Workload | None, new: Workload | None) -> None:
-        engine, is_edited = self._engine, (old and old.demand) != (new and new.demand)
+        engine = self._engine
         if (binding := engine.objects.bindings.get(self._binding_of_workload.get(identity, ""))) is None:
             return
         if old and new and old.suspended > new.suspended:
             engine.ledger.resume(binding)
-        engine.ledger.follow(binding, new_template=is_edited and new is not None)
-        if is_edited:
+        if new is None:
+            engine.ledger.follow(binding)
             engine.unschedulable.template_changed(binding.key)
+        elif (
+            old is None
+            or old.demand != new.demand
+            or (old.packed != new.packed and self._differs(binding, old, engine.workloads.sources))
+        ):
+            self.pods_changed(binding)
+        else:
+            engine.ledger.follow(binding)
+
+    def override_changed(self, key: str, old: Override | None, new: Override | None) -> None:
+        if (old and old.rules) or (new and new.rules):
+            self._engine.workloads.overrides_changed()
+            self._overridden_scopes.add(key.rpartition("/")[0])
+
+    def claim_changed(self, key: str, old: bytes | None, new: bytes | None) -> None:
+        self._changed_claims.add(key)
+
+    def pods_changed(self, binding: Binding) -> None:
+        """By an edit of its template, an override or a claim. That moves nothing by itself."""
+        engine = self._engine
+        engine.ledger.follow(binding, new_template=True)
+        engine.unschedulable.template_changed(binding.key)
+        for cluster in binding.placed:  # what it has reserved may now take less
+            engine.unschedulable.recheck(cluster)
 
     def estimator_changed(self, cluster: str) -> None:
         """It has come up or gone down."""
@@ -180,13 +212,51 @@ class Observer:
                         if follows_the_fleet(request):
                             engine.wake(binding.key, background=True)
 
-    def _each_binding(self) -> Iterator[Binding | None]:
+    def _find_changed_pods(self) -> Iterator[None]:
+        engine, scopes, claims = self._engine, self._overridden_scopes, self._changed_claims
+        before, self._seen_sources = self._seen_sources, engine.workloads.sources
+        self._overridden_scopes, self._changed_claims = set(), set()
+        claim_scopes = {key.rpartition("/")[0] for key in claims}
+        for binding in self._each_binding(SLICE // 10):
+            if binding is None:
+                yield
+                continue
+            namespace = binding.resource.namespace
+            is_overridden = "" in scopes or namespace in scopes
+            if (is_overridden and self._differs(binding, engine.workloads.of(binding), before)) or (
+                namespace in claim_scopes and self._awaits_any(binding, claims)
+            ):
+                self.pods_changed(binding)
+
+    def _differs(self, binding: Binding, workload: Workload | None, sources: Sources) -> bool:
+        """Whether its pods would be other than they are with these, in any cluster that matters to it."""
+        with suppress(ValueError):
+            now, then = self._engine.workloads.variants(binding), Variants(binding, workload, sources)
+            return any(now.differs_from(then, cluster) for cluster in self._clusters_of(binding))
+        return False
+
+    def _awaits_any(self, binding: Binding, claims: set[str]) -> bool:
+        engine, namespace = self._engine, binding.resource.namespace
+        if binding.key in engine.unschedulable or engine.ledger.is_awaited(binding.key):
+            with suppress(ValueError):
+                found = map(engine.workloads.variants(binding).at, self._clusters_of(binding))
+                return any(f"{namespace}/{name}" in claims for pods in found for name in pods.claim_names)
+        return False
+
+    def _clusters_of(self, binding: Binding) -> list[Cluster]:
+        """Where it is, or if it is waiting or being placed, everywhere."""
+        engine, clusters = self._engine, self._engine.objects.clusters
+        if binding.key in engine.unschedulable or binding.key in engine.assumed:
+            return list(clusters.values())
+        return [clusters[name] for name in binding.placed if name in clusters]
+
+    def _each_binding(self, at_once: int = SLICE) -> Iterator[Binding | None]:
         """With a None wherever there should be a pause."""
         bindings = self._engine.objects.bindings
         for count, key in enumerate(list(bindings), 1):
             if binding := bindings.get(key):
                 yield binding
-            if count % SLICE == 0:
+            if count % at_once == 0:
                 yield None
 
 

@@ -1,6 +1,6 @@
 """What the engine needs of whatever drives it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 from typing import NamedTuple, Protocol
@@ -10,6 +10,7 @@ from berth_contract.gates import GATES
 from berth_kube.model import Resource
 from berth_scheduler.api.binding import DEFAULT_SCHEDULER, Binding
 from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.api.override import Override
 from berth_scheduler.api.policy import Policy
 from berth_scheduler.plugins.registry import Plugins
 from berth_scheduler.workloads.templates import Workload
@@ -42,6 +43,12 @@ class Objects:
     policies: Mapping[str, Policy] = field(default_factory=dict)
     #: By identity.
     workloads: Mapping[str, Workload] = field(default_factory=dict)
+    #: Of both scopes, by key.
+    overrides: Mapping[str, Override] = field(default_factory=dict)
+    #: By key, as `packed_claim` gives them. One that is not here is taken not to be coming.
+    claims: Mapping[str, bytes] = field(default_factory=dict)
+    #: The kinds of override or claim that may exist, and could not be read.
+    withheld: Collection[Resource] = ()
 
     def unread_policy(self, binding: Binding) -> Unread | None:
         return None

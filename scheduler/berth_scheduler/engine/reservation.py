@@ -17,7 +17,7 @@ FAILING_SECONDS = 4.0
 
 class State(Enum):
     HOLDING = auto()
-    #: The Job or its dispatch is suspended. It holds once that lifts.
+    #: The workload or its dispatch is suspended, or an override fails. It holds once that lifts.
     SUSPENDED = auto()
     #: The pods did not come. It holds again at a sign that they will, and a change of size is none.
     LAPSED = auto()

@@ -16,7 +16,7 @@ from berth_scheduler.api.placement import Strategy
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.placement.model import Decision
 from berth_scheduler.room.displacement import displaces, footprint_of
-from berth_scheduler.workloads.pods import declared
+from berth_scheduler.workloads.requirements import declared
 
 #: A scheduler that decides nothing for this long is not waited for.
 PATIENCE_SECONDS = 3.0

@@ -15,7 +15,7 @@ from berth_scheduler.engine.timers import Timers
 from berth_scheduler.placement.model import Decision, Reason
 from berth_scheduler.plugins.peers import Group, groups_of
 from berth_scheduler.room.summary import summary_room
-from berth_scheduler.workloads.pods import Workloads, declared
+from berth_scheduler.workloads.pods import Workloads
 
 #: Checking one binding against a summary buys this long a rest, which keeps that to about 3% of a core.
 REST_SECONDS = 0.0002
@@ -31,7 +31,8 @@ class _Waiter:
     reason: Reason
     #: By cluster, the free room at which to wake it.
     wants: dict[str, int]
-    declared: Demand | None
+    #: For each of those clusters.
+    declared: dict[str, Demand]
     #: By cluster, the room on which an estimator refused it.
     last_answers: dict[str, int] = field(default_factory=dict)
 
@@ -84,14 +85,13 @@ class Unschedulable:
             return
         for trial in decision.trials:
             last_answers |= {each.name: each.free for each in trial.candidates if self._answers(each.name)}
-        self._add(
-            _Waiter(binding, decision.reason, wants, declared(binding) if wants else None, last_answers)
-        )
+        declared = {cluster: self._workloads.at(binding, cluster).declared for cluster in wants}
+        self._add(_Waiter(binding, decision.reason, wants, declared, last_answers))
 
     def put_refused_earlier(self, binding: Binding) -> None:
         """For a new leader, which must not let a summary overturn a refusal that it did not see made."""
         if lost := {name: 0 for name, each in self._estimators.items() if each.mode is Mode.DOWN}:
-            self._add(_Waiter(binding, Reason.UNSCHEDULABLE, {}, None, lost))
+            self._add(_Waiter(binding, Reason.UNSCHEDULABLE, {}, {}, lost))
 
     def remove(self, key: str) -> None:
         if (waiter := self._waiters.pop(key, None)) is None:
@@ -156,10 +156,9 @@ class Unschedulable:
         account, models = self._ledger.account(name), self._models and mode is not Mode.STOCK
         silent_for = silence(self._estimators.get(name) if mode is Mode.DOWN else None)
         for key, waiter in self._by_cluster.get(name, {}).items():
-            assert waiter.declared
-            if waiter.declared not in rooms:
-                rooms[waiter.declared] = summary_room(cluster, waiter.declared, account, models=models)
-            room = stand_in(rooms[waiter.declared], silent_for, waiter.last_answers.get(name))
+            if (declared := waiter.declared[name]) not in rooms:
+                rooms[declared] = summary_room(cluster, declared, account, models=models)
+            room = stand_in(rooms[declared], silent_for, waiter.last_answers.get(name))
             if room.free + room.elastic >= waiter.wants[name]:
                 yield key
 

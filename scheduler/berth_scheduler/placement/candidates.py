@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from berth_contract.demand import MAX_COUNT
@@ -11,7 +11,17 @@ from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Strategy
 from berth_scheduler.placement import wording
-from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Rooms, Trial, Unknown, World
+from berth_scheduler.placement.model import (
+    Barred,
+    Candidate,
+    Reason,
+    Refusal,
+    Request,
+    Rooms,
+    Trial,
+    Unknown,
+    World,
+)
 from berth_scheduler.plugins import Attempt, IfPlaced
 
 
@@ -87,17 +97,23 @@ def measure_room(
     """False if an estimator has to be asked first. Unless `closely`, room only breaks ties, and none is."""
     found: list[Room] | None
     binding, clusters = request.binding, [candidate.cluster for candidate in candidates]
-    if not binding.replicas and not binding.components:
+    measure = rooms.estimate if closely else rooms.from_summaries
+    if not binding.is_workload and request.size:
+        found = _room_for_a_first_copy(binding, clusters, measure)
+    elif not binding.replicas and not binding.components:
         found = [Room(MAX_COUNT)] * len(clusters)
     elif binding.moves_whole and not counts_sets(request, world):
-        found = rooms.from_summaries(Binding(name=binding.name, resource=binding.resource), clusters)
+        found = rooms.pod_slots(clusters)
     else:
-        found = (rooms.estimate if closely else rooms.from_summaries)(binding, clusters)
+        found = measure(binding, clusters)
     if found is None:
         return False
-    divides = request.placement.strategy is not Strategy.DUPLICATED
+    divides = binding.is_workload and request.placement.strategy is not Strategy.DUPLICATED
     for candidate, room in zip(candidates, found, strict=True):
-        if candidate.frozen and divides:
+        candidate.not_judged = room.not_judged
+        if isinstance(room, Barred):
+            candidate.limit = candidate.frozen = room.limit
+        elif candidate.frozen and divides:
             candidate.limit = candidate.frozen
         else:
             candidate.free = binding.replicas if room.free >= MAX_COUNT and binding.replicas else room.free
@@ -128,6 +144,17 @@ def counts_sets(request: Request, world: World) -> bool:
         for each in request.placement.spread_constraints
     )
     return "MultiplePodTemplatesScheduling" in world.gates and (one_cluster or request.options.require_room)
+
+
+def _room_for_a_first_copy(
+    binding: Binding, clusters: list[Cluster], measure: Callable[[Binding, list[Cluster]], list[Room] | None]
+) -> list[Room] | None:
+    """For a kind with no replica count, such as a CronJob. A cluster that has it already keeps it."""
+    placed = binding.placed
+    if (found := measure(binding, [each for each in clusters if each.name not in placed])) is None:
+        return None
+    measured = iter(found)
+    return [Room(MAX_COUNT) if each.name in placed else next(measured) for each in clusters]
 
 
 def _may_stay_unread(attempt: Attempt, cluster: Cluster) -> bool:

@@ -115,6 +115,8 @@ def _prepared(request: Request, world: World, trigger: Trigger) -> Request:
     if trigger is Trigger.CLUSTER_LEAVING and any(each.name in world.absent for each in binding.targets):
         options = structs.replace(options, require_room=True)  # nobody asked for this, so it must not harm
     size = int(counts_sets(request, world)) if binding.moves_whole else binding.replicas
+    if not binding.is_workload and request.options.require_room:
+        size = 1
     return replace(request, options=options, fresh=binding.wants_reschedule, sticky=sticky, size=size)
 
 

@@ -42,11 +42,17 @@ class Unknown(Room, frozen=True):
     """No room may be taken here, and nothing may be concluded from that."""
 
 
+class Barred(Room, frozen=True):
+    """Karmada cannot send the workload here, so no more room would help."""
+
+
 class Rooms(Protocol):
     def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room] | None:
         """None if an estimator has to be asked first."""
 
     def from_summaries(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]: ...
+
+    def pod_slots(self, clusters: Sequence[Cluster]) -> list[Room]: ...
 
 
 class Absence(NamedTuple):
@@ -92,7 +98,7 @@ class Request:
     fresh: bool = False
     #: Placed clusters that pass the filters keep what they have.
     sticky: bool = False
-    #: In the unit in which room is counted: replicas, or 1 for a whole set of components.
+    #: In the unit in which room is counted: replicas, or 1 for a set of components or an uncounted copy.
     size: int = 0
 
     def resized(self, replicas: int) -> "Request":
@@ -114,6 +120,7 @@ class Candidate:
     free: int = 0
     elastic: int = 0
     limit: str = ""
+    not_judged: tuple[str, ...] = ()
 
     @property
     def total(self) -> int:

@@ -15,7 +15,7 @@ def spread_rules(request: Request) -> tuple[Rule, ...]:
 
 
 def select(request: Request, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
-    copied = request.placement.strategy is Strategy.DUPLICATED
+    copied = request.placement.strategy is Strategy.DUPLICATED or not request.binding.is_workload
     if request.options.require_room and (copied or request.binding.moves_whole):
         ranked = _with_room_for_a_copy(request, ranked, trial)
     rules = spread_rules(request)

@@ -1,7 +1,7 @@
 """The control plane's objects, kept current whether or not this process leads."""
 
 from collections import ChainMap
-from collections.abc import MutableMapping
+from collections.abc import Iterator, MutableMapping, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from berth_kube import kinds
 from berth_kube.client import ApiError, Client
 from berth_kube.informer import Informer
-from berth_kube.model import Object, Resource, identity, object_key, ordinal
+from berth_kube.model import Object, Resource, object_key
 from berth_scheduler.api.binding import (
     CLUSTER_BINDINGS,
     RESOURCE_BINDINGS,
@@ -18,6 +18,13 @@ from berth_scheduler.api.binding import (
     binding_of,
 )
 from berth_scheduler.api.cluster import CLUSTERS, ClusterObject, cluster_of, unreadable_cluster
+from berth_scheduler.api.override import (
+    OVERRIDE_KINDS,
+    Override,
+    OverrideObject,
+    override_of,
+    unreadable_override,
+)
 from berth_scheduler.api.policy import (
     CLUSTER_POLICIES,
     FEDERATED_QUOTAS,
@@ -29,7 +36,12 @@ from berth_scheduler.api.policy import (
 )
 from berth_scheduler.engine.ports import Objects, Unread
 from berth_scheduler.estimators.discovery import Discovery, Service, ServiceObject, service_of
-from berth_scheduler.workloads.templates import WORKLOAD_KINDS, Workload, workload_of
+from berth_scheduler.service.templates import Templates, workload_identity
+from berth_scheduler.workloads.documents import WholeObject
+from berth_scheduler.workloads.templates import Workload, packed_claim
+
+#: Each takes a round of its own. Any more are left to the cache, which wakes the binding as they arrive.
+MOST_CLAIMS_READ = 8
 
 T = TypeVar("T")
 
@@ -48,10 +60,12 @@ class Caches:
             Informer(client, kind, PolicyObject, policy_of, optional=True, salvage=unreadable_policy)
             for kind in (CLUSTER_POLICIES, POLICIES)
         ]
-        self.workloads: dict[tuple[str, str], Informer[Workload]] = {
-            (kind.api_version, kind.kind): Informer(client, kind, model, workload_of, optional=True)
-            for kind, model in WORKLOAD_KINDS.items()
-        }
+        self.overrides = [
+            Informer(client, kind, OverrideObject, override_of, optional=True, salvage=unreadable_override)
+            for kind in OVERRIDE_KINDS
+        ]
+        self.templates = Templates(client)
+        self.claims = Informer(client, kinds.CLAIMS, WholeObject, packed_claim, optional=True)
         self.quotas: Informer[str] = Informer(
             client, FEDERATED_QUOTAS, Object, lambda quota: quota.metadata.namespace, optional=True
         )
@@ -71,17 +85,27 @@ class Caches:
 
         # What was read directly during this batch stands in front of the informers' caches.
         self.was_read: set[Unread] = set()
-        self._policies, self._workloads = ChainMap[str, Policy]({}, {}), ChainMap[str, Workload]({}, {})
+        self._policies = ChainMap[str, Policy]({}, {})
+        self._workloads = ChainMap[str, Workload]({}, self.templates.items)
+        self._claims = ChainMap[str, bytes]({}, self.claims.items)
         bindings: dict[str, Binding] = {}
+        overrides: dict[str, Override] = {}
         self.objects = _CachedObjects(
-            self.clusters.items, bindings, self._policies, self._workloads, caches=self
+            self.clusters.items,
+            bindings,
+            self._policies,
+            self._workloads,
+            overrides,
+            self._claims,
+            _Withheld([*self.overrides, self.claims]),
+            caches=self,
         )
         for of_bindings in self.bindings:
-            of_bindings.handlers.append(partial(_mirror, bindings, None))
+            of_bindings.handlers += [partial(_mirror, bindings), self.templates.binding_changed]
         for of_policies in self.policies:
-            of_policies.handlers.append(partial(_mirror, self._policies.maps[1], None))
-        for informer in self.workloads.values():
-            informer.handlers.append(partial(_mirror, self._workloads.maps[1], informer.resource))
+            of_policies.handlers.append(partial(_mirror, self._policies.maps[1]))
+        for of_overrides in self.overrides:
+            of_overrides.handlers.append(partial(_mirror, overrides))
 
     @property
     def informers(self) -> list[Informer[Any]]:
@@ -90,7 +114,9 @@ class Caches:
             self.clusters,
             *self.bindings,
             *self.policies,
-            *self.workloads.values(),
+            *self.overrides,
+            *self.templates.from_the_start,
+            self.claims,
             self.quotas,
             *services,
         ]
@@ -105,16 +131,19 @@ class Caches:
         self.was_read.clear()
         self._policies.clear()
         self._workloads.clear()
+        self._claims.clear()
 
     async def read(self, unread: Unread) -> None:
         """Raises ApiError if it cannot be told whether the object is there."""
         kind, key = unread
+        path = kind.path(*key.rpartition("/")[::2])
         try:
-            raw = await self._client.request("GET", kind.path(*key.rpartition("/")[::2]))
-            if informer := self.workloads.get((kind.api_version, kind.kind)):
-                self._workloads[workload_identity(kind, key)] = informer.parse(raw)
-            else:
-                self._policies[key] = self.policies["/" in key].parse(raw)
+            if kind in (POLICIES, CLUSTER_POLICIES):
+                self._policies[key] = self.policies["/" in key].parse(await self._client.request("GET", path))
+            elif kind == kinds.CLAIMS:
+                self._claims[key] = self.claims.parse(await self._client.request("GET", path))
+            elif workload := await self.templates.read(kind, key):
+                self._workloads[workload_identity(kind, key)] = workload
         except ApiError as error:
             if error.status not in (400, 403, 404):
                 raise
@@ -135,28 +164,45 @@ class _CachedObjects(Objects):
         return self._unread(self.caches.policies["/" in binding.policy], binding.policy)
 
     def unread_workload(self, binding: Binding) -> Unread | None:
-        named = binding.resource
-        informer = self.caches.workloads.get((named.api_version, named.kind))
-        if informer is None or binding.moves_whole:
+        policy = self.policies.get(binding.policy)
+        if not (binding.is_workload or (policy and policy.options.require_room)):
             return None
-        key, needed = object_key(named.namespace, named.name), ordinal(named.resource_version)
-        found = informer.items.get(key)
-        is_current = found and named.uid in ("", found.uid) and ordinal(found.version) >= needed
-        return None if is_current or 0 < needed <= ordinal(informer.version) else self._unread(informer, key)
+        named = binding.resource
+        kind = self.caches.templates.behind_on(named)
+        if (
+            kind
+            and (unread := Unread(kind, object_key(named.namespace, named.name))) not in self.caches.was_read
+        ):
+            return unread
+        workload = self.workloads.get(named.identity)
+        for name in workload.claim_names[:MOST_CLAIMS_READ] if workload else ():
+            key = object_key(named.namespace, name)
+            if key not in self.claims and (claim := self._unread(self.caches.claims, key)):
+                return claim
+        return None
 
     def _unread(self, informer: Informer[Any], key: str) -> Unread | None:
         unread = Unread(informer.resource, key)
         return unread if informer.readable and unread not in self.caches.was_read else None
 
 
-def workload_identity(kind: Resource, key: str) -> str:
-    return identity(kind.api_version, kind.kind, *key.rpartition("/")[::2])
+class _Withheld(Set[Resource]):
+    """Of these informers' kinds, those that are served and cannot be read now."""
+
+    def __init__(self, informers: list[Informer[Any]]) -> None:
+        self._informers = informers
+
+    def __iter__(self) -> Iterator[Resource]:
+        return iter([each.resource for each in self._informers if each.forbidden or each.broken])
+
+    def __contains__(self, kind: object) -> bool:
+        return any(kind == each for each in self)
+
+    def __len__(self) -> int:
+        return sum([each.forbidden or each.broken for each in self._informers])
 
 
-def _mirror(
-    merged: MutableMapping[str, T], kind: Resource | None, key: str, _: T | None, new: T | None
-) -> None:
-    key = workload_identity(kind, key) if kind else key
+def _mirror(merged: MutableMapping[str, T], key: str, _: T | None, new: T | None) -> None:
     if new is None:
         del merged[key]
     else:

@@ -68,7 +68,8 @@ class Scheduler:
     async def run(self) -> None:
         async with AsyncExitStack() as stack:
             informers = self._caches.informers
-            await stack.enter_async_context(running(self._events.run(), *(each.run() for each in informers)))
+            jobs = self._events.run(), self._caches.templates.run(), *(each.run() for each in informers)
+            await stack.enter_async_context(running(*jobs))
             await synced(informers)
             if self._links:
                 await stack.enter_async_context(running(self._links.run()))

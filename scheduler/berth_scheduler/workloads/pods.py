@@ -1,39 +1,74 @@
-"""What one replica of a binding, or one set of its components, takes."""
+"""What one replica of a binding, or one set of its components, takes in each cluster."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-import msgspec
-
-from berth_contract.demand import Demand, Part, Question, Requirements, decode_demand
+from berth_contract.demand import Demand, Question
+from berth_kube.model import Resource
 from berth_scheduler.api.binding import Binding
+from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.api.override import Override
+from berth_scheduler.workloads.overrides import Overrides
 from berth_scheduler.workloads.templates import Workload
+from berth_scheduler.workloads.variants import Pods, Sources, Variants
 
-_NO_REQUIREMENTS = Requirements()
+#: A binding is looked at several times while it is decided and written, and seldom after.
+REMEMBERED = 512
 
 
 class Workloads:
-    def __init__(self, by_identity: Mapping[str, Workload]) -> None:
+    """It reads the mappings as they are when asked, except that it must be told when overrides change.
+
+    Whatever takes a binding raises ValueError if its requirements cannot be read.
+    """
+
+    def __init__(
+        self,
+        by_identity: Mapping[str, Workload],
+        clusters: Mapping[str, Cluster] = {},
+        overrides: Mapping[str, Override] = {},
+        claims: Mapping[str, bytes] = {},
+        withheld: Collection[Resource] = (),
+    ) -> None:
         self._by_identity = by_identity
+        self._clusters = clusters
+        self._overrides = overrides
+        self._sources = Sources(Overrides(overrides), claims, withheld)
+        self._is_indexed = True
+        self._recent: dict[str, Variants] = {}
+
+    @property
+    def sources(self) -> Sources:
+        if not self._is_indexed:
+            self._sources, self._is_indexed = (
+                self._sources._replace(overrides=Overrides(self._overrides)),
+                True,
+            )
+        return self._sources
+
+    def overrides_changed(self) -> None:
+        self._is_indexed = False
+        self._recent.clear()
 
     def of(self, binding: Binding) -> Workload | None:
         found = self._by_identity.get(binding.resource.identity)
         return found if found and (not found.uid or binding.resource.uid in ("", found.uid)) else None
 
+    def variants(self, binding: Binding) -> Variants:
+        key, workload = binding.key, self.of(binding)
+        known = self._recent.get(key)
+        if known is None or not known.is_current(binding, workload):
+            if len(self._recent) >= REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+            known = self._recent[key] = Variants(binding, workload, self.sources)
+        return known
+
+    def at(self, binding: Binding, cluster: str) -> Pods:
+        return self.variants(binding).at(self._clusters.get(cluster) or Cluster(cluster))
+
     def pods(self, binding: Binding, cluster: str) -> Demand:
-        """By the workload's template, or failing that by the binding's requirements. Raises ValueError."""
-        workload = None if binding.moves_whole else self.of(binding)
-        return decode_demand(workload.demand) if workload else declared(binding)
+        """By the workload's templates after overrides, or failing that by the binding's requirements."""
+        return self.at(binding, cluster).demand
 
     def question(self, binding: Binding, cluster: str) -> Question:
         placed = binding.units(binding.targets).get(cluster, 0)
         return Question(self.pods(binding, cluster), binding.resource.identity, placed)
-
-
-def declared(binding: Binding) -> Demand:
-    """By the binding's own requirements, as summaries and stock estimators count. Raises ValueError."""
-    stated = [(each.replicas, each.replica_requirements) for each in binding.components]
-    if not binding.moves_whole:
-        stated = [(1, binding.requirements or (stated[0][1] if stated else None))]
-    parts = tuple(Part(replicas, requirements=needs or _NO_REQUIREMENTS) for replicas, needs in stated)
-    namespace = binding.requirements and binding.requirements.namespace
-    return decode_demand(msgspec.json.encode(Demand(namespace or binding.resource.namespace, parts)))
