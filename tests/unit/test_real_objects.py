@@ -45,6 +45,12 @@ def test_a_member_pod_is_traced_to_the_workload_in_the_control_plane():
     )
 
 
+def test_a_member_pod_runs_under_the_template_in_the_control_plane():
+    member = FedMember(*(REAL[f"member-{kind}"] for kind in ("pod", "replicaset", "deployment")))
+    room = member.ask(REAL["karmada-deployment"]["spec"]["template"], "apps/Deployment/default/web").room()
+    assert (room.free, room.not_judged) == (1, ())  # there is no node, so that is its own pod
+
+
 def test_plan_makes_the_binding_that_karmada_made():
     snapshot = Snapshot()
     for manifest in read_files(
