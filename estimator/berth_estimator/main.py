@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from berth_contract.gates import GATES, IGNORED_GATES
 from berth_kube.flags import Flags, port, positive_duration
+from berth_kube.tls import configure_grpc
 
 PROGRAM = "berth-estimator"
 
@@ -43,10 +44,7 @@ def read_flags(arguments: Sequence[str] | None = None) -> argparse.Namespace:
 
 def main() -> int:
     flags = read_flags()
-    # grpcio has no setting for the lowest TLS version. Leaving TLS 1.2 only a cipher that needs
-    # a pre-shared key, which we never have, makes it 1.3. These are read when the libraries load.
-    os.environ.setdefault("GRPC_SSL_CIPHER_SUITES", "ECDHE-PSK-CHACHA20-POLY1305")
-    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    configure_grpc()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from berth_estimator.service.server import Estimator
     from berth_kube.service import run_service

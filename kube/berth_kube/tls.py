@@ -1,5 +1,6 @@
 """Where Python's and gRPC's TLS differ from Go's, for which a cluster's certificates were made."""
 
+import os
 import re
 import ssl
 
@@ -18,6 +19,14 @@ _GRPC_KEY_KINDS = ("RSA", "P-256", "P-384")
 def verify_as_go_does(context: ssl.SSLContext) -> None:
     """Any trusted certificate ends a chain, be it a root or not, and old CAs need no newer extensions."""
     context.verify_flags = (context.verify_flags | ssl.VERIFY_X509_PARTIAL_CHAIN) & ~ssl.VERIFY_X509_STRICT
+
+
+def configure_grpc() -> None:
+    """Call before grpcio is imported, which is when it reads these."""
+    # It has no setting for the lowest TLS version. Leaving TLS 1.2 only a cipher that needs
+    # a pre-shared key, which we never have, makes it 1.3.
+    os.environ.setdefault("GRPC_SSL_CIPHER_SUITES", "ECDHE-PSK-CHACHA20-POLY1305")
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
 
 
 def why_grpc_refuses(chain: bytes) -> str:

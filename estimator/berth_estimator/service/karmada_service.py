@@ -12,7 +12,7 @@ from berth_estimator.service import metrics
 from berth_estimator.service.informers import Informers
 from berth_estimator.service.requests import replicas_question, sets_question
 from berth_estimator.service.status import StatusError
-from berth_kube.model import identity
+from berth_estimator.service.stuck import count_stuck
 from berth_proto.server import karmada, parse
 
 
@@ -52,19 +52,8 @@ class KarmadaService:
 
     def _unschedulable(self, data: bytes) -> int:
         request = parse(karmada.UnschedulableRequest, data)
-        member, named = self._informers.current(request.cluster), request.workload
-        if named.kind not in ("Deployment", "StatefulSet"):
-            raise ValueError(f"only Deployments and StatefulSets are supported, not {named.kind[:64]!r}")
-        with metrics.step("GetUnschedulableReplicas", "success", "GetObjectFromCache").time():
-            workload = member.tables.owners.controllers.get(
-                identity(named.api_version, named.kind, named.namespace, named.name)
-            )
-        if workload is None:
-            raise StatusError(
-                grpc.StatusCode.NOT_FOUND, f"no {named.kind} {named.namespace[:64]}/{named.name[:253]}"
-            )
-        with metrics.step("GetUnschedulableReplicas", "success", "GetWorkloadUnschedulablePods").time():
-            return member.stuck_replicas(workload, time.time() - max(0, request.threshold_nanoseconds) / 1e9)
+        member = self._informers.current(request.cluster)
+        return count_stuck(member, request.workload, request.threshold_nanoseconds)
 
 
 def _unary(name: str, method: Callable[[bytes], int]) -> "grpc.RpcMethodHandler[bytes, bytes]":

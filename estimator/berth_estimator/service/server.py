@@ -12,8 +12,8 @@ from berth_estimator.service.informers import Informers
 from berth_estimator.service.karmada_service import KarmadaService
 from berth_estimator.service.session import Session
 from berth_estimator.service.status import StatusError
-from berth_estimator.service.tls import ServerCertificates
 from berth_kube.client import Client
+from berth_kube.grpc_tls import ServerCertificates
 from berth_kube.service import StartupError, running, synced
 from berth_proto import BERTH_SERVICE, KARMADA_SERVICE, MAX_MESSAGE_BYTES
 

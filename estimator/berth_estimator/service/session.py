@@ -15,6 +15,7 @@ from berth_estimator.counting.reservations import Asker
 from berth_estimator.member import Member, uncountable
 from berth_estimator.service import metrics
 from berth_estimator.service.status import StatusError
+from berth_estimator.service.stuck import answer_stuck
 from berth_estimator.service.turns import Turn
 from berth_estimator.service.wakeups import Wakeups, likeness
 from berth_proto.server import berth, parse
@@ -104,6 +105,10 @@ class Session:
         known: dict[Hashable, berth.Answer] = {}
         for asked in update.questions:
             self._answer(asked, demands, report, known)
+            if turn.is_over:
+                await turn.wait_for_next()
+        for suspect in update.stuck_questions:
+            report.stuck_answers.append(answer_stuck(self._member, suspect))
             if turn.is_over:
                 await turn.wait_for_next()
         self._applied = update.serial
@@ -212,6 +217,7 @@ def _check_size(update: berth.Update) -> None:
     _at_most(MAX_ITEMS, "wake-ups in an update", update.wakeups)
     _at_most(MAX_ITEMS, "cancelled wake-ups in an update", update.cancelled_wakeups)
     _at_most(MAX_ITEMS, "questions in an update", update.questions)
+    _at_most(MAX_ITEMS, "questions of stuck replicas in an update", update.stuck_questions)
     _at_most(3 * MAX_ITEMS, "demands in an update", update.demands)
     for reservation in update.reservations:
         _at_most(MAX_NAME_LENGTH, "characters in a name", reservation.workload)

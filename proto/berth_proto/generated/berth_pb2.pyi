@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class Update(_message.Message):
-    __slots__ = ("serial", "cluster", "elastic_nodes", "demands", "reservations", "cancelled_wakeups", "wakeups", "questions")
+    __slots__ = ("serial", "cluster", "elastic_nodes", "demands", "reservations", "cancelled_wakeups", "wakeups", "questions", "stuck_questions")
     SERIAL_FIELD_NUMBER: _ClassVar[int]
     CLUSTER_FIELD_NUMBER: _ClassVar[int]
     ELASTIC_NODES_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +16,7 @@ class Update(_message.Message):
     CANCELLED_WAKEUPS_FIELD_NUMBER: _ClassVar[int]
     WAKEUPS_FIELD_NUMBER: _ClassVar[int]
     QUESTIONS_FIELD_NUMBER: _ClassVar[int]
+    STUCK_QUESTIONS_FIELD_NUMBER: _ClassVar[int]
     serial: int
     cluster: str
     elastic_nodes: str
@@ -24,7 +25,8 @@ class Update(_message.Message):
     cancelled_wakeups: _containers.RepeatedScalarFieldContainer[str]
     wakeups: _containers.RepeatedCompositeFieldContainer[Wakeup]
     questions: _containers.RepeatedCompositeFieldContainer[Question]
-    def __init__(self, serial: _Optional[int] = ..., cluster: _Optional[str] = ..., elastic_nodes: _Optional[str] = ..., demands: _Optional[_Iterable[bytes]] = ..., reservations: _Optional[_Iterable[_Union[Reservation, _Mapping]]] = ..., cancelled_wakeups: _Optional[_Iterable[str]] = ..., wakeups: _Optional[_Iterable[_Union[Wakeup, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ...) -> None: ...
+    stuck_questions: _containers.RepeatedCompositeFieldContainer[StuckQuestion]
+    def __init__(self, serial: _Optional[int] = ..., cluster: _Optional[str] = ..., elastic_nodes: _Optional[str] = ..., demands: _Optional[_Iterable[bytes]] = ..., reservations: _Optional[_Iterable[_Union[Reservation, _Mapping]]] = ..., cancelled_wakeups: _Optional[_Iterable[str]] = ..., wakeups: _Optional[_Iterable[_Union[Wakeup, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ..., stuck_questions: _Optional[_Iterable[_Union[StuckQuestion, _Mapping]]] = ...) -> None: ...
 
 class Question(_message.Message):
     __slots__ = ("demand", "workload", "placed", "without_reservations")
@@ -58,8 +60,28 @@ class Wakeup(_message.Message):
     count: int
     def __init__(self, name: _Optional[str] = ..., question: _Optional[_Union[Question, _Mapping]] = ..., count: _Optional[int] = ...) -> None: ...
 
+class StuckQuestion(_message.Message):
+    __slots__ = ("api_version", "kind", "namespace", "name", "threshold_nanoseconds")
+    API_VERSION_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    NAMESPACE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    THRESHOLD_NANOSECONDS_FIELD_NUMBER: _ClassVar[int]
+    api_version: str
+    kind: str
+    namespace: str
+    name: str
+    threshold_nanoseconds: int
+    def __init__(self, api_version: _Optional[str] = ..., kind: _Optional[str] = ..., namespace: _Optional[str] = ..., name: _Optional[str] = ..., threshold_nanoseconds: _Optional[int] = ...) -> None: ...
+
+class StuckAnswer(_message.Message):
+    __slots__ = ("count",)
+    COUNT_FIELD_NUMBER: _ClassVar[int]
+    count: int
+    def __init__(self, count: _Optional[int] = ...) -> None: ...
+
 class Report(_message.Message):
-    __slots__ = ("serial", "answers", "ended_reservations", "applied", "fired_wakeups", "revision", "refused_reservations", "advanced_reservations")
+    __slots__ = ("serial", "answers", "ended_reservations", "applied", "fired_wakeups", "revision", "refused_reservations", "advanced_reservations", "stuck_answers")
     SERIAL_FIELD_NUMBER: _ClassVar[int]
     ANSWERS_FIELD_NUMBER: _ClassVar[int]
     ENDED_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -68,6 +90,7 @@ class Report(_message.Message):
     REVISION_FIELD_NUMBER: _ClassVar[int]
     REFUSED_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
     ADVANCED_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    STUCK_ANSWERS_FIELD_NUMBER: _ClassVar[int]
     serial: int
     answers: _containers.RepeatedCompositeFieldContainer[Answer]
     ended_reservations: _containers.RepeatedScalarFieldContainer[str]
@@ -76,7 +99,8 @@ class Report(_message.Message):
     revision: int
     refused_reservations: _containers.RepeatedScalarFieldContainer[str]
     advanced_reservations: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, serial: _Optional[int] = ..., answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ..., ended_reservations: _Optional[_Iterable[str]] = ..., applied: _Optional[int] = ..., fired_wakeups: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ..., refused_reservations: _Optional[_Iterable[str]] = ..., advanced_reservations: _Optional[_Iterable[str]] = ...) -> None: ...
+    stuck_answers: _containers.RepeatedCompositeFieldContainer[StuckAnswer]
+    def __init__(self, serial: _Optional[int] = ..., answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ..., ended_reservations: _Optional[_Iterable[str]] = ..., applied: _Optional[int] = ..., fired_wakeups: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ..., refused_reservations: _Optional[_Iterable[str]] = ..., advanced_reservations: _Optional[_Iterable[str]] = ..., stuck_answers: _Optional[_Iterable[_Union[StuckAnswer, _Mapping]]] = ...) -> None: ...
 
 class Answer(_message.Message):
     __slots__ = ("free", "limit", "elastic", "under_quota", "minds", "requests", "not_judged", "unfit")

@@ -13,9 +13,9 @@ from grpclib.const import Cardinality
 from grpclib.exceptions import GRPCError, StreamTerminatedError
 from structlog.testing import capture_logs
 
-from berth_estimator.service.tls import ServerCertificates
 from berth_kube.client import ApiError, Client
 from berth_kube.credentials import Kubeconfig
+from berth_kube.grpc_tls import ServerCertificates
 from berth_kube.service import StartupError
 from berth_scheduler.estimators.dial import Dialer
 from tests.support.certificates import Certificate
@@ -99,7 +99,7 @@ async def test_the_kinds_of_key_that_are_accepted_work(tmp_path, ca_key, key):
 @pytest.mark.parametrize("key", ["Ed25519", "P-521"])
 def test_an_estimator_refuses_by_name_a_key_with_which_nobody_could_connect(tmp_path, intermediates, key):
     server = Certificate(tmp_path, "server", intermediates[0], key=key)
-    with pytest.raises(StartupError, match=f"server.crt: gRPC cannot use {key} keys, only RSA, P-256, P-384"):
+    with pytest.raises(StartupError, match=f"server.key: gRPC cannot use {key} keys, only RSA, P-256, P-384"):
         ServerCertificates(*pair(server), "").credentials()
 
 
