@@ -58,6 +58,7 @@ class Rehearsal:
         #: The clusters whose room has been taken from their status summary.
         self.summarised: set[str] = set()
         self._members = snapshot.members
+        self._lost = {cluster.name for cluster in snapshot.lost}
         self._name, self._only_name = settings.scheduler_name, only_name
         self._bindings = {each.key: self._as_ours(each) for each in snapshot.bindings.values()}
         workloads = {
@@ -70,8 +71,6 @@ class Rehearsal:
         self._observer = Observer(self._engine)
         self.world = self._engine.world
 
-        for cluster in snapshot.lost:
-            self._observer.cluster_changed(cluster.name, replace(cluster, deleting=True), None)
         for name, member in self._members.items():
             member.set_pools(snapshot.clusters[name].pools)
         for _ in self._observer.rebuild():
@@ -102,13 +101,13 @@ class Rehearsal:
         self._engine.confirm(plan)
 
     def suppose(self, request: Request, trigger: Trigger | None = None) -> Decision:
-        return self._fetching(lambda: self._engine.decide(request, trigger))
+        return self._fetching(lambda: self._engine.decider.decide(request, trigger))
 
     def measure(self, binding: Binding, cluster: Cluster) -> Measure:
         member = self._members.get(cluster.name)
         if member is None:
             self.summarised.add(cluster.name)
-            [room] = self._engine.survey(binding).from_summaries(binding, [cluster])
+            [room] = self._engine.decider.survey(binding).from_summaries(binding, [cluster])
             remedy = (
                 "add nodes or lower the requests" if cluster.summary else "wait for its first status report"
             )
@@ -120,7 +119,7 @@ class Rehearsal:
     def _fetching(self, step: Callable[[], T | Fetch], *, in_burst: bool = False) -> T:
         self._engine.begin_batch()
         while isinstance(outcome := step(), Fetch):
-            estimates = self._engine.estimates
+            estimates = self._engine.decider.estimates
             for inquiry in estimates.inquiries([outcome]):
                 member = self._members[inquiry.cluster]
                 member.keeps_headroom = in_burst
@@ -128,6 +127,9 @@ class Rehearsal:
         return outcome
 
     def _as_ours(self, binding: Binding) -> Binding:
+        if lost := {name: count for name, count in binding.placed.items() if name in self._lost}:
+            left = tuple(each for each in binding.targets if each.name not in lost)
+            binding = replace(binding, targets=left, just_evicted=sum(lost.values()))
         labels = binding.labels if binding.is_claimed else binding.labels | {CLAIM_LABELS[0]: "supposed"}
         return replace(binding, scheduler_name=self._name, deleting=False, labels=labels)
 

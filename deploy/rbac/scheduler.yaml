@@ -29,6 +29,10 @@ rules:
   - apiGroups: [policy.karmada.io]
     resources: [federatedresourcequotas]
     verbs: [list, watch]
+  # Without this, every move goes in the small steps that an autoscaled workload needs.
+  - apiGroups: [autoscaling.karmada.io]
+    resources: [federatedhpas]
+    verbs: [list, watch]
   # Pod templates. Without these, estimates go by the binding's replicaRequirements.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, replicasets, daemonsets]

@@ -10,6 +10,12 @@ from berth_kube.flags import Flags, duration, port, positive_duration, positive_
 PROGRAM = "berth-scheduler"
 
 
+def positive_count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
 def define_flags() -> Flags:
     flags = Flags(
         PROGRAM,
@@ -49,6 +55,12 @@ def define_flags() -> Flags:
     flags.switch("enable-descheduler", False, "Move replicas that cannot start to other clusters.")
     flags.flag("descheduling-interval", "2m", "How often to look for them.", positive_duration)
     flags.flag("unschedulable-threshold", "5m", "How long a replica must have been stuck.", duration)
+
+    flags.flag("policy-defaults", "", "Berth's annotations for policies that lack them, as name=value,...")
+    flags.flag("rebalance-after", "5m", "How long a cause to rebalance must have held.", duration)
+    flags.flag(
+        "max-concurrent-moves", "10", "Rebalances and edits that move in steps at once.", positive_count
+    )
 
     flags.switch("leader-elect", True, "Act only while holding the Lease.")
     flags.flag("leader-elect-resource-name", "karmada-scheduler", "The Lease's name.")

@@ -50,6 +50,13 @@ ESTIMATOR_LATENCY = Histogram(
     buckets=buckets(0.001, 4, 7),
 )
 DESCHEDULED = Counter("berth_descheduled_replicas_total", "Stuck replicas moved to another cluster.")
+_MOVES = Counter("berth_moves_total", "Moves in steps, by what became of them.", ["result"])
+#: The events that are counted too.
+_BY_EVENT = {
+    "MoveStarted": _MOVES.labels("started"),
+    "MoveSucceed": _MOVES.labels("finished"),
+    "MoveFailed": _MOVES.labels("undone"),
+}
 
 
 class Gauges(NamedTuple):
@@ -57,6 +64,7 @@ class Gauges(NamedTuple):
     pending: Mapping[Reason, int] = {}
     reserved: Mapping[str, int] = {}
     breaches: int = 0
+    moving: int = 0
 
 
 class StateCollector(Collector):
@@ -79,6 +87,7 @@ class StateCollector(Collector):
             "Settled bindings left to break a spread constraint.",
             now.breaches,
         )
+        yield GaugeMetricFamily("berth_moves_in_progress", "Bindings that are moving in steps.", now.moving)
 
 
 def _family(name: str, meaning: str, label: str, values: Mapping[str, int]) -> GaugeMetricFamily:
@@ -86,6 +95,11 @@ def _family(name: str, meaning: str, label: str, values: Mapping[str, int]) -> G
     for each, value in values.items():
         family.add_metric([each], value)
     return family
+
+
+def record_event(reason: str) -> None:
+    if reason in _BY_EVENT:
+        _BY_EVENT[reason].inc()
 
 
 def record_queued(cause: str) -> None:

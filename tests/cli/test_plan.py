@@ -118,7 +118,7 @@ def test_omitted_replicas_and_policy_defaults_change_nothing(tmp_path):
     assert plan(tmp_path, app=objects).planned == {"web": {"a": 7}}
 
 
-@pytest.mark.parametrize(("room", "status", "planned"), [(3, 0, {"b": 4}), (2, 1, {"b": 1})])
+@pytest.mark.parametrize(("room", "status", "planned"), [(3, 0, {"b": 4}), (2, 1, {"b": 3})])
 def test_do_we_survive_losing_a_cluster(tmp_path, room, status, planned):
     objects = [cluster("a"), cluster("b", room), running("web", {"a": 3, "b": 1}), running("safe", {"b": 1})]
     for each in objects[2:]:

@@ -1,6 +1,7 @@
 """What a newcomer runs first: the installed commands, and the demo."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -52,6 +53,9 @@ def test_the_demo_places_the_examples_and_leaves_no_process_even_if_killed(tmp_p
     assert "A status summary would have misplaced it: 1 in dublin, which has room for 0." in shown
     assert "The scheduler placed frankfurt 3; kube-scheduler bound 3 of 3 pods." in shown
     assert shown.count("The scheduler placed") == 5
+    failback = shown.partition("dublin recovers")[2].partition("Still running")[0]
+    assert min(map(int, re.findall(r"(\d+) of 6", failback))) == 6
+    assert failback.strip().endswith("6 of 6  dublin 6")
     assert len(children) == 15
     wait_for(lambda: not any(map(is_running, children)), "the demo's processes to end")
 

@@ -37,7 +37,7 @@ class Fleet:
         request = Request(
             binding, binding.placement, Options(**self._options | options), leave=stuck or {}, avoid=avoid
         )
-        return self.engine.decide(request)
+        return self.engine.decider.decide(request)
 
     def with_room(self, cpu):
         summary = as_cluster(cluster("any", cpu)).summary

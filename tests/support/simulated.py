@@ -14,14 +14,16 @@ from msgspec.structs import replace
 
 from berth_contract.room import Room
 from berth_kube.model import Meta, ObjectReference
+from berth_kube.selectors import Taint
 from berth_scheduler.api.binding import APPLIED_PLACEMENT, BindingObject, Target, binding_of
 from berth_scheduler.api.cluster import Summary
-from berth_scheduler.api.policy import Options, Policy
+from berth_scheduler.api.policy import Policy
 from berth_scheduler.api.progress import Progress
 from berth_scheduler.engine.engine import Engine
 from berth_scheduler.engine.observer import Observer
 from berth_scheduler.engine.outcomes import Fetch, Retry
 from berth_scheduler.engine.ports import Mode, Objects, Outputs, Settings
+from berth_scheduler.moves.attach import attach_sources
 from berth_scheduler.service.patches import has_anything_to_write, status_patch
 from berth_scheduler.workloads.requirements import declared
 from berth_scheduler.workloads.templates import Workload
@@ -117,6 +119,8 @@ class Leader(Outputs):
         settings = Settings(PLUGINS, name, **plane.settings)
         self.engine = Engine(settings, plane.objects, estimators, self, lambda: plane.now)
         self.observer = Observer(self.engine)
+        if plane.rebalance_after is not None:
+            attach_sources(self.engine, self.observer, plane.rebalance_after)
         for _ in self.observer.rebuild():
             pass
 
@@ -137,7 +141,7 @@ class Leader(Outputs):
         for key in sorted(self.queue.keys() - busy, key=lambda key: (-self.queue[key], key)):
             del self.queue[key]
             while isinstance(outcome := self.engine.attempt(key), Fetch):
-                estimates = self.engine.estimates
+                estimates = self.engine.decider.estimates
                 for inquiry in estimates.inquiries([outcome]):
                     answer = self.estimators[inquiry.cluster].answer
                     estimates.learn(inquiry, {each: answer(each) for each in inquiry.questions})
@@ -164,7 +168,16 @@ class Leader(Outputs):
 class Plane:
     """`Plane(m1=10)` has one member with ten CPUs. Bindings go by their names, in the namespace `default`."""
 
-    def __init__(self, *, estimators=True, schedulers=("default-scheduler",), settings=None, **cpus):
+    def __init__(
+        self,
+        *,
+        estimators=True,
+        schedulers=("default-scheduler",),
+        settings=None,
+        rebalance_after=None,
+        **cpus,
+    ):
+        self.rebalance_after = rebalance_after
         self.now, self.cpus, self.settings = START, cpus, settings or {}
         self.objects = Objects({}, {}, {}, {})
         self.pods = {name: {} for name in cpus}
@@ -193,7 +206,7 @@ class Plane:
         self.objects.workloads[resource.identity] = Workload(name, "1", _ONE_CPU, **(workload or {}))
         if options:
             fields["policy"] = f"{namespace}/{name}"
-            self.objects.policies[fields["policy"]] = Policy(options=Options(**options))
+            self.objects.policies[fields["policy"]] = Policy(stated=tuple(options.items()))
         fields |= {
             "replicas": replicas,
             "placement": placement_of(placement),
@@ -206,6 +219,19 @@ class Plane:
         if "placement" in spec:
             spec["placement"] = placement_of(spec["placement"])
         self._store(replace(self[name], generation=self[name].generation + 1, **spec))
+
+    def evict(self, cluster):
+        """As the taint manager does."""
+        self.put_cluster(cluster, taints=(Taint("outage", effect="NoExecute"),))
+        for binding in list(self.objects.bindings.values()):
+            if lost := binding.placed.get(cluster):
+                left = tuple(each for each in binding.targets if each.name != cluster)
+                self.edit(binding.key, targets=left, evicted_from=(cluster,), just_evicted=lost)
+
+    def end_evictions(self):
+        for binding in list(self.objects.bindings.values()):
+            if binding.evicted_from:
+                self.edit(binding.key, evicted_from=(), just_evicted=0)
 
     def edit_workload(self, name, **changes):
         identity = self[name].resource.identity
@@ -260,6 +286,19 @@ class Plane:
     def ready(self, name):
         return sum(progress.ready for progress in self[name].progress.values())
 
+    def watch(self, name, seconds):
+        """Runs, and returns the fewest replicas that were Ready and the most that existed."""
+        seen = []
+
+        def look():
+            seen.append((self.ready(name), sum(each.existing for each in self[name].progress.values())))
+
+        self.run(seconds, look)
+        return min(ready for ready, _ in seen), max(existing for _, existing in seen)
+
+    def reasons(self):
+        return [reason for _, reason, _ in self.events]
+
     # Time.
 
     def run(self, seconds=3.0, each_step=lambda: None):
@@ -305,6 +344,7 @@ class Plane:
         self._store(
             replace(
                 binding,
+                just_evicted=0 if when else binding.just_evicted,
                 conditions=msgspec.json.encode(patch["conditions"])
                 if "conditions" in patch
                 else binding.conditions,
@@ -358,7 +398,9 @@ class Plane:
         ready_at = [at + habits.ready_after for at in pods.created_at if cluster not in habits.unready_in]
         times += ready_at[-1:]
         ready = sum([at <= self.now for at in ready_at])
-        report = Progress(ready, len(pods.created_at), applied=True, generation=pods.generation)
+        report = Progress(
+            ready, len(pods.created_at), applied=True, generation=pods.generation, available=ready
+        )
         return report if pods.generation else None
 
     def _store(self, binding):
@@ -394,4 +436,4 @@ def _read_back(annotations):
     """The fields that Berth's own annotations give, as its reader finds them."""
     found = objects.read(objects.binding("any"), BindingObject)
     read = binding_of(replace(found, metadata=Meta("any", annotations=annotations)))
-    return {"rescheduled": read.rescheduled}
+    return {name: getattr(read, name) for name in ("rescheduled", "move", "owed")}

@@ -12,17 +12,19 @@ from berth_cli.inputs.snapshot import Snapshot
 from berth_kube import kinds
 from berth_kube.model import Resource, identity
 from berth_sandbox.api import Api, Json, Rejected
+from berth_scheduler.api.binding import Binding
 
 CARRIED = (kinds.DEPLOYMENTS, kinds.STATEFUL_SETS)
 
 
 class Controllers:
-    """Each pass brings bindings in line with workloads and policies, and members in line with bindings."""
+    """Each pass brings bindings in line with workloads, and members with bindings, and reports back."""
 
     def __init__(self, plane: Api, members: Mapping[str, Api]) -> None:
         self._plane = plane
         self._members = members
         self._applied: dict[tuple[str, str], Json] = {}
+        self._collected: dict[str, list[Json]] = {}
 
     def reconcile(self) -> Snapshot:
         snapshot, templates = Snapshot(), {}
@@ -36,11 +38,26 @@ class Controllers:
             binding = snapshot.bindings.get(key)
             if policy := detector.policy_for(workload, binding.policy if binding else ""):
                 wanted["", key] = detector.binding_object(workload, policy)
-            for target in binding.targets if binding else ():
-                if target.name in self._members:
-                    wanted[target.name, key] = _copy(templates[key], target.replicas)
+            for name in self._members if binding else ():
+                # No garbage collector runs in a member, so a copy that leaves is emptied.
+                if binding and (name in binding.placed or (name, key) in self._applied):
+                    wanted[name, key] = _copy(templates[key], binding.placed.get(name, 0))
         self._apply(wanted)
+        for key, binding in snapshot.bindings.items():
+            with suppress(Rejected):
+                self._collect_status(key, binding)
         return snapshot
+
+    def _collect_status(self, key: str, binding: Binding) -> None:
+        items = []
+        for name in (name for name in binding.placed if (name, key) in self._applied):
+            found = self._members[name].get(self._applied[name, key])
+            status = found["status"] | {"generation": found["metadata"]["generation"]}
+            items.append({"clusterName": name, "applied": True, "status": status})
+        if items != self._collected.get(binding.uid, []):
+            path = binding.kind.path(binding.namespace, binding.name) + "/status"
+            self._plane.call("PATCH", path, {"status": {"aggregatedStatus": items}})
+            self._collected[binding.uid] = items
 
     def _apply(self, wanted: dict[tuple[str, str], Json]) -> None:
         for place in wanted | self._applied:

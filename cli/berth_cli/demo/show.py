@@ -10,6 +10,7 @@ from pathlib import Path
 from berth_cli import advice, commands, explain
 from berth_cli.arguments import define_commands
 from berth_cli.demo.controllers import CARRIED, Controllers, create_in_namespaces
+from berth_cli.demo.outage import REBALANCE_AFTER, Outage
 from berth_cli.inputs.files import read_files
 from berth_cli.inputs.kinds import POLICY_KINDS
 from berth_cli.inputs.manifest import BadInput, Manifest
@@ -18,6 +19,8 @@ from berth_cli.terminal import BOLD, DIM, GREEN, RED, YELLOW, Text, say
 from berth_kube import kinds
 from berth_sandbox.api import Json
 from berth_sandbox.crds import install_crds
+from berth_sandbox.karmada.kubelet import Kubelet
+from berth_sandbox.karmada.pods import PodWatch
 from berth_sandbox.process import SandboxError, free_port, wait_for
 from berth_sandbox.servers import Sandbox, Server, script
 from berth_scheduler.api.binding import Binding
@@ -44,6 +47,8 @@ def run_demo(folder: str, *, keep: bool) -> int:
             for each in manifests:
                 if each.resource in CARRIED and (each.resource.kind, each.namespace, each.name) in asked:
                     demo.submit(each)
+            if len(clusters) > 1:
+                demo.fail_and_recover()
             if keep:
                 demo.stay_up()
     except SandboxError as error:
@@ -75,13 +80,15 @@ class _Demo:
             create_in_namespaces(member, map(_object, objects.get(cluster.name, ())))
             sandbox.kube_scheduler(member)
             sandbox.workload_controllers(member)
+            sandbox.callback((pods := PodWatch(member)).stop)
+            sandbox.callback(Kubelet(member, pods).stop)
             programs.append(sandbox.estimator(member.kubeconfig, cluster.name, port))
             found["metadata"].setdefault("annotations", {})[ESTIMATOR_ADDRESS] = f"127.0.0.1:{port}"
             self.plane.create(found)
         for program in programs:
             program.wait_until_ready()
         self._scheduler = sandbox.scheduler(
-            self.plane.kubeconfig, "--enable-scheduler-estimator"
+            self.plane.kubeconfig, "--enable-scheduler-estimator", f"--rebalance-after={REBALANCE_AFTER}"
         ).wait_until_ready()
         self._controllers = Controllers(self.plane, self._members)
         servers: dict[str, Server] = {"karmada": self.plane, **self._members}
@@ -108,6 +115,11 @@ class _Demo:
         result = ", ".join(f"{name} {count}" for name, count in binding.placed.items())
         outcome = f"kube-scheduler bound {bound[True]} of {bound[True] + bound[False]} pods."
         say(Text(f"The scheduler placed {result}; {outcome}", RED if bound[False] else GREEN))
+
+    def fail_and_recover(self) -> None:
+        say()
+        say(Text("─" * 100, DIM))
+        Outage(self.plane, self._members, self._controllers).play()
 
     def stay_up(self) -> None:
         say()

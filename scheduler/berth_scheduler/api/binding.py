@@ -3,7 +3,6 @@
 import sys
 from datetime import datetime
 from functools import lru_cache
-from typing import Literal, TypeVar
 
 import msgspec
 
@@ -21,12 +20,11 @@ from berth_kube.model import (
 )
 from berth_scheduler.api.placement import Placement, parse_placement
 from berth_scheduler.api.progress import MemberStatus, Progress, progress_of
+from berth_scheduler.api.stored import MOVE, OWED, RESCHEDULED, MoveState, Owed, Rescheduled, read_stored
 
 RESOURCE_BINDINGS = Resource("work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings")
 CLUSTER_BINDINGS = Resource("work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings")
 APPLIED_PLACEMENT = "policy.karmada.io/applied-placement"
-#: Marks a request as served when it is stamped ahead of our clock, which `lastScheduledTime` cannot.
-RESCHEDULED = "berth.scheduling/rescheduled"
 DEFAULT_SCHEDULER = "default-scheduler"
 
 POLICY_NAME = "propagationpolicy.karmada.io/name"
@@ -40,8 +38,6 @@ CLAIM_LABELS = (
     CLUSTER_POLICY_NAME,
 )
 _ABSENT = msgspec.Raw(b"null")
-
-T = TypeVar("T")
 
 
 class Component(Model, frozen=True):
@@ -74,11 +70,6 @@ class Suspension(Model, frozen=True):
         return self.dispatching or cluster in self.dispatching_on_clusters.cluster_names
 
 
-class Rescheduled(Model, frozen=True):
-    version: Literal[1]
-    triggered_at: datetime
-
-
 _NOT_SUSPENDED = Suspension()
 
 
@@ -88,6 +79,36 @@ class _Priority(Model, frozen=True):
 
 class _Eviction(Model, frozen=True):
     from_cluster: str = ""
+    replicas: Count | None = None
+    creation_timestamp: datetime | None = None
+
+
+class _Tolerance(Model, frozen=True):
+    toleration_seconds: int = 300
+
+
+class _Failover(Model, frozen=True):
+    decision_conditions: _Tolerance = _Tolerance()
+    purge_mode: str = ""
+
+
+class Failover(Model, frozen=True):
+    application: _Failover = _Failover()
+    cluster: _Failover = _Failover()
+
+    @property
+    def purges_first(self) -> bool:
+        return any(
+            each.purge_mode in ("Directly", "Immediately") for each in (self.application, self.cluster)
+        )
+
+    @property
+    def toleration_seconds(self) -> int:
+        """For how long a cluster's replicas may be unhealthy before they are all evicted."""
+        return self.application.decision_conditions.toleration_seconds
+
+
+_NO_FAILOVER = Failover()
 
 
 class _Spec(Model, frozen=True):
@@ -103,6 +124,8 @@ class _Spec(Model, frozen=True):
     schedule_priority: _Priority = _Priority()
     graceful_eviction_tasks: tuple[_Eviction, ...] = ()
     workload_affinity_groups: WorkloadGroups = WorkloadGroups()
+    failover: Failover = _NO_FAILOVER
+    preserve_resources_on_deletion: bool = False
 
 
 class _Status(Model, frozen=True):
@@ -140,6 +163,12 @@ class Binding(Model, frozen=True, kw_only=True):
     suspension: Suspension = _NOT_SUSPENDED
     priority: int = 0
     evicted_from: tuple[str, ...] = ()
+    #: The replicas that have been evicted since it was last placed.
+    just_evicted: int = 0
+    failover: Failover = _NO_FAILOVER
+    preserves_resources: bool = False
+    owed: Owed | None = None
+    move: MoveState | None = None
     groups: WorkloadGroups = WorkloadGroups()
     reschedule_at: float = 0.0
     #: The `reschedule_at` that was served ahead of its time, if any.
@@ -198,6 +227,13 @@ class Binding(Model, frozen=True, kw_only=True):
     def ready_in(self, cluster: str) -> int:
         return self.progress[cluster].ready if cluster in self.progress else 0
 
+    def serving_in(self, cluster: str) -> int:
+        """Like `ready_in`, but a healthy kind that counts no pods is taken to have them all."""
+        progress = self.progress.get(cluster)
+        if progress and progress.healthy and progress.existing is None and not progress.ready:
+            return self.placed.get(cluster, 0)
+        return self.ready_in(cluster)
+
     def units(self, targets: tuple[Target, ...]) -> dict[str, int]:
         """What `targets` amount to in each cluster, in the unit in which room is counted."""
         return {target.name: 1 if self.moves_whole else target.replicas for target in targets}
@@ -207,7 +243,7 @@ def binding_of(found: BindingObject) -> Binding:
     meta, spec, status = found.metadata, found.spec, found.status
     conditions = bytes(status.conditions)
     _scheduled(conditions)  # so that a malformed list is found now
-    served = _stored(meta, RESCHEDULED, Rescheduled)
+    served = read_stored(meta, RESCHEDULED, Rescheduled)
     return Binding(
         namespace=sys.intern(meta.namespace),
         name=meta.name,
@@ -228,6 +264,11 @@ def binding_of(found: BindingObject) -> Binding:
         suspension=spec.suspension,
         priority=spec.schedule_priority.priority,
         evicted_from=tuple([task.from_cluster for task in spec.graceful_eviction_tasks]),
+        just_evicted=_just_evicted(spec, epoch(status.last_scheduled_time)),
+        failover=spec.failover,
+        preserves_resources=spec.preserve_resources_on_deletion,
+        owed=read_stored(meta, OWED, Owed),
+        move=read_stored(meta, MOVE, MoveState),
         groups=spec.workload_affinity_groups,
         reschedule_at=epoch(spec.reschedule_triggered_at),
         rescheduled=epoch(served.triggered_at) if served else 0.0,
@@ -236,6 +277,15 @@ def binding_of(found: BindingObject) -> Binding:
         observed_affinity=status.scheduler_observing_affinity_name,
         conditions=conditions,
         progress={each.cluster_name: progress_of(spec.resource, each) for each in status.aggregated_status},
+    )
+
+
+def _just_evicted(spec: _Spec, last_scheduled: float) -> int:
+    """A task is dated a moment after it is made, and may not say how many replicas it took."""
+    return sum(
+        spec.replicas if task.replicas is None else task.replicas
+        for task in spec.graceful_eviction_tasks
+        if not task.creation_timestamp or epoch(task.creation_timestamp) >= last_scheduled
     )
 
 
@@ -259,11 +309,3 @@ def _requirements(text: bytes) -> Requirements | None:
 def _scheduled(conditions: bytes) -> Condition:
     found: list[Condition] | None = msgspec.json.decode(conditions, type=list[Condition] | None)
     return next((each for each in found or () if each.type == "Scheduled"), Condition())
-
-
-def _stored(meta: Meta, annotation: str, model: type[T]) -> T | None:
-    """One of our own annotations. One that was spoilt, or is of a later version, counts as absent."""
-    try:
-        return msgspec.json.decode(meta.annotations[annotation], type=model)
-    except (KeyError, ValueError, RecursionError):
-        return None

@@ -24,7 +24,11 @@ class _Counts(Model, frozen=True):
     ready_replicas: int | None = None
     active: int = 0
     succeeded: int = 0
+    available_replicas: int | None = None
+    unavailable_replicas: int = 0
+    updated_replicas: int | None = None
     generation: int = 0
+    observed_generation: int | None = None
 
 
 class Progress(NamedTuple):
@@ -37,6 +41,10 @@ class Progress(NamedTuple):
     healthy: bool = False
     #: Of the object in the member, or 0 if the kind does not say.
     generation: int = 0
+    #: Of the Ready pods, those that are of the present template and past `minReadySeconds`.
+    available: int = 0
+    #: Whether it has pods of an older template.
+    is_rolling: bool = False
 
 
 _decode_counts = decoder(_Counts)
@@ -53,4 +61,29 @@ def progress_of(workload: ObjectReference, member: MemberStatus) -> Progress:
     elif (workload.api_version, workload.kind) in _COUNT_THEIR_PODS:
         existing = max(ready, existing or 0)
     failure = "" if member.applied else member.applied_message
-    return Progress(ready, existing, member.applied, failure, member.health == "Healthy", counts.generation)
+    is_rolling = counts.updated_replicas is not None and counts.updated_replicas < (existing or 0)
+    available = _available(counts) if member.applied else 0
+    return Progress(
+        ready,
+        existing,
+        member.applied,
+        failure,
+        member.health == "Healthy",
+        counts.generation,
+        available,
+        is_rolling,
+    )
+
+
+def _available(counts: _Counts) -> int:
+    if counts.observed_generation is not None and counts.observed_generation < counts.generation:
+        return 0
+    ready = counts.ready_replicas or 0
+    available = (
+        ready - counts.unavailable_replicas
+        if counts.available_replicas is None
+        else counts.available_replicas
+    )
+    return max(
+        0, min(ready, available, ready if counts.updated_replicas is None else counts.updated_replicas)
+    )

@@ -3,17 +3,22 @@
 import math
 from datetime import UTC, datetime
 
-import msgspec
-
-from berth_scheduler.api.binding import APPLIED_PLACEMENT, RESCHEDULED, Binding, Rescheduled, Target
+from berth_scheduler.api.binding import APPLIED_PLACEMENT, Binding, Target
+from berth_scheduler.api.stored import MOVE, OWED, RESCHEDULED, Rescheduled, as_text
 from berth_scheduler.engine.outcomes import Change
 from berth_scheduler.placement.model import Decision, Reason, Request
 from berth_scheduler.placement.triggers import applied_placement
 
 
 def change_for(request: Request, decision: Decision, now: float) -> Change:
+    """It ends any move in steps."""
     binding, placement, targets = request.binding, request.placement, decision.targets
-    annotations = _reschedule_mark(binding, now) if decision.reason is Reason.SUCCESS else {}
+    succeeded = decision.reason is Reason.SUCCESS
+    annotations = reschedule_mark(binding, now) if succeeded else {}
+    if binding.move and not request.policy_fault:
+        annotations[MOVE] = None
+    if binding.owed and succeeded:
+        annotations[OWED] = None
     if targets is None:
         return Change(binding, decision, None, annotations)
     if (
@@ -24,13 +29,12 @@ def change_for(request: Request, decision: Decision, now: float) -> Change:
     return Change(binding, decision, None if _are_same(binding.targets, targets) else targets, annotations)
 
 
-def _reschedule_mark(binding: Binding, now: float) -> dict[str, str | None]:
+def reschedule_mark(binding: Binding, now: float) -> dict[str, str | None]:
     """A `lastScheduledTime` late enough to serve a request from the future would disable the next."""
     if binding.reschedule_at == binding.rescheduled:
         return {}
     if binding.reschedule_at > math.floor(now):
-        mark = Rescheduled(1, datetime.fromtimestamp(binding.reschedule_at, UTC))
-        return {RESCHEDULED: msgspec.json.encode(mark).decode()}
+        return {RESCHEDULED: as_text(Rescheduled(1, datetime.fromtimestamp(binding.reschedule_at, UTC)))}
     return {RESCHEDULED: None} if binding.rescheduled else {}
 
 

@@ -1,5 +1,6 @@
 """Attempts a binding, and keeps count of the plans that are being written."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,8 +9,8 @@ import structlog
 from berth_contract.demand import Demand
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.engine.budget import Budget
-from berth_scheduler.engine.changes import change_for
-from berth_scheduler.engine.estimates import Estimates, Survey
+from berth_scheduler.engine.decider import Decider
+from berth_scheduler.engine.estimates import Estimates
 from berth_scheduler.engine.fleet import Fleet
 from berth_scheduler.engine.ledger import Ledger
 from berth_scheduler.engine.outcomes import (
@@ -24,23 +25,21 @@ from berth_scheduler.engine.outcomes import (
     Skip,
     Wait,
 )
+from berth_scheduler.engine.planner import Planner
 from berth_scheduler.engine.ports import Cause, Clock, Estimator, Objects, Outputs, Settings
 from berth_scheduler.engine.reservation import LONGEST_SECONDS, Reservation
 from berth_scheduler.engine.rivals import Rivals
-from berth_scheduler.engine.stand_in import GRACE_SECONDS
+from berth_scheduler.engine.steps import Steps
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.engine.unschedulable import Unschedulable
-from berth_scheduler.placement import wording
-from berth_scheduler.placement.decide import decide, request_for
-from berth_scheduler.placement.model import Decision, Reason, Request, Trigger, World
+from berth_scheduler.placement.decide import request_for
+from berth_scheduler.placement.model import Reason, Request, Trigger, World
 from berth_scheduler.placement.triggers import trigger_for
 from berth_scheduler.plugins.peers import Peers, groups_of
 from berth_scheduler.workloads.pods import Workloads
 
 #: Taken off the priority of a binding that is probably fine, so that real work goes first.
 BACKGROUND = 2**40
-#: A refusal that blames reservations is looked at again this often, so that it stays true.
-BLAME_SECONDS = 30.0
 
 log = structlog.get_logger()
 
@@ -68,16 +67,15 @@ class Engine:
         self.workloads = workloads = Workloads(
             objects.workloads, objects.clusters, objects.overrides, objects.claims, objects.withheld
         )
-        self._models = "CustomizedClusterResourceModeling" in settings.gates
+        models = "CustomizedClusterResourceModeling" in settings.gates
         reserves = "SchedulingOvercommitProtection" in settings.gates
         self.ledger = Ledger(workloads, timers, self._reservation_changed, enabled=reserves)
         self.unschedulable = Unschedulable(
-            objects.clusters, estimators, self.ledger, workloads, timers, self.wake, models=self._models
+            objects.clusters, estimators, self.ledger, workloads, timers, self.wake, models=models
         )
         self.fleet = Fleet(objects.clusters, objects.bindings, timers)
         self.rivals = Rivals(settings.scheduler_name, timers, self.wake)
-        self.budget = Budget()
-        self.estimates = Estimates()
+        self.budget = Budget(settings.max_concurrent_moves, self.unschedulable, self._wake_in_turn)
         self.world = World(
             objects.clusters,
             settings.plugins,
@@ -87,16 +85,18 @@ class Engine:
             self.fleet.absent,
             outputs.timed,
         )
+        self.decider = Decider(self.world, objects, estimators, self.ledger, workloads, self.unschedulable)
+        self._planner = Planner(self.decider, Steps(self.decider, clock), self.budget, clock)
         #: Changes to a spec that may be on their way to the server, by binding.
         self.assumed: dict[str, Change] = {}
         #: Settled bindings that are left to break a spread constraint.
         self.breaches: set[str] = set()
         self._doubted: dict[str, Plan] = {}
-        self._moves: dict[str, Move] = {}
+        self._moves: dict[str, dict[MoveSource, Move]] = {}
 
     def begin_batch(self) -> None:
         """Answers from before this are not used again."""
-        self.estimates = Estimates()
+        self.decider.estimates = Estimates()
         self.unschedulable.begin_batch()
 
     def attempt(self, key: str) -> Outcome:
@@ -110,27 +110,15 @@ class Engine:
             return Skip()
         if unread := self.objects.unread_policy(binding):
             return Fetch(unread=unread)
-        request = request_for(binding, self.objects.policies.get(binding.policy))
+        request = self.request_for(binding)
         if request is None:
             log.warning("no placement, and its policy is not there yet", binding=key, policy=binding.policy)
             return Wait()
-        return self._attempt_move(request) or self._attempt_spec(request)
+        plan = self._plan_a_move(request) or self._planner.plan(request)
+        return plan if isinstance(plan, Fetch) else self._outcome(binding, plan)
 
-    def decide(self, request: Request, trigger: Trigger | None = None) -> Decision | Fetch:
-        """Changes nothing, so it also serves for requests that are only supposed."""
-        binding = request.binding
-        survey = self.survey(binding)
-        decision = decide(request, self.world, survey, trigger)
-        # Without the template, a cache that lags would drop a constraint.
-        is_wanted = self.estimators or self.objects.overrides or request.options.require_room
-        uses_template = is_wanted and (decision is None or decision.targets is not None)
-        if uses_template and (unread := self.objects.unread_workload(binding)):
-            return Fetch(unread=unread)
-        if decision is None:
-            return Fetch(survey.unanswered)
-        if survey.lowered and decision.was_pinched:
-            return Fetch(survey.lowered)
-        return decision
+    def request_for(self, binding: Binding) -> Request | None:
+        return request_for(binding, self.objects.policies.get(binding.policy), self.settings.policy_defaults)
 
     def assume(self, plan: Plan) -> None:
         for change in plan.changes:
@@ -142,17 +130,22 @@ class Engine:
                 self.record_peers(binding.key, binding, [target.name for target in change.targets])
             self.unschedulable.put(binding, decision)
             self.note_breach(binding.key, decision.breach)
-            if decision.lacked_knowledge or decision.blames_reservations:
-                self._look_again(binding.key, GRACE_SECONDS if decision.lacked_knowledge else BLAME_SECONDS)
+            self.budget.assume(change)
 
     def confirm(self, plan: Plan) -> None:
         """Call once the observer has been told of what was written."""
         for key in self._doubted.keys() & {change.binding.key for change in plan.changes}:
             self.wake(key)  # repeating the write took the place of an attempt
         self.forget(plan)  # all that it assumed is now in the specs
+        for notice in plan.notices:
+            self.outputs.announce(plan.changes[-1].binding, *notice)
         if move := plan.cause:
-            self._moves.pop(move.key, None)
+            self._drop(move)
             move.source.carried_out(move, plan.changes[-1])
+
+    def give_up(self, move: Move, binding: Binding, why: str) -> None:
+        self._drop(move)
+        move.source.refused(move, binding, why)
 
     def forget(self, plan: Plan) -> None:
         """Drops whatever was assumed beyond the bindings' present specs. It is safe to call twice."""
@@ -173,8 +166,8 @@ class Engine:
 
     def consider(self, source: MoveSource) -> None:
         for move in source.propose():
-            self._moves[move.key] = move
-            self.wake(move.key, Cause.UPDATED)
+            self._moves.setdefault(move.key, {})[source] = move
+            self.wake(move.key, Cause.UPDATED, background=move.is_optional)
 
     def wake(self, key: str, cause: Cause = Cause.CLUSTER_CHANGED, *, background: bool = False) -> None:
         binding = self.objects.bindings.get(key)
@@ -187,6 +180,9 @@ class Engine:
         binding = self.objects.bindings.get(key)
         self.ledger.trim(key, binding.units(binding.targets) if binding else {})
         self.record_peers(key, binding, list(binding.placed) if binding else [])
+        self.budget.follow(
+            key, binding if binding and binding.belongs_to(self.settings.scheduler_name) else None
+        )
 
     def record_peers(self, key: str, binding: Binding | None, clusters: list[str]) -> None:
         for group in self.world.peers.record(key, groups_of(binding) if binding else [], clusters):
@@ -201,11 +197,6 @@ class Engine:
                 "leaving a settled placement that breaks its spread constraint", binding=key, wants=rule
             )
 
-    def survey(self, binding: Binding, *, without_reservations: bool = False) -> Survey:
-        last_answers = self.unschedulable.last_answers(binding.key)
-        parts = self.estimates, self.estimators, self.ledger, self.workloads
-        return Survey(*parts, self._models, last_answers, without_reservations)
-
     def reserved_pods(self, reservation: Reservation) -> Demand:
         binding = self.objects.bindings.get(reservation.binding)
         try:
@@ -213,58 +204,58 @@ class Engine:
         except ValueError:
             return reservation.declared
 
-    def _attempt_spec(self, request: Request) -> Outcome:
-        decision = self.decide(request)
-        if isinstance(decision, Decision) and decision.reason is not Reason.SUCCESS:
-            decision = self._blaming_reservations(request, decision)
-        if isinstance(decision, Fetch):
-            return decision
-        plan = Plan([change_for(request, decision, self.timers.now())])
-        if decision.reason is not Reason.SUCCESS:
-            return Retry(plan) if decision.retry else Wait(plan)
-        if not plan.writes_spec:
-            return Skip(plan)
-        return Wait() if self.rivals.defers(request.binding, decision) else Place(plan)
+    def _outcome(self, binding: Binding, plan: Plan) -> Outcome:
+        if plan.wake_at < math.inf:
+            self.timers.set((binding.key, Wait), plan.wake_at, lambda: self._wake_in_turn(binding.key))
+        else:
+            self.timers.cancel((binding.key, Wait))
+        if not plan.changes:
+            return Wait()
+        if plan.decision.retry:
+            return Retry(plan)
+        if any(change.targets for change in plan.changes):
+            return Wait() if self.rivals.defers(binding, plan.decision) else Place(plan)
+        return Skip(plan) if plan.decision.reason is Reason.SUCCESS else Wait(plan)
 
-    def _attempt_move(self, request: Request) -> Outcome | None:
-        """None if no move is proposed, or it cannot be made. What the spec itself calls for goes first."""
-        binding, move = request.binding, self._moves.get(request.binding.key)
-        if move is None:
-            return None
-        is_current = move.generation == binding.generation and not request.policy_fault
-        if is_current and trigger_for(request, self.world) in (None, Trigger.RECHECK):
-            decision = self.decide(replace(request, leave=move.leave, avoid=move.avoid), Trigger.MOVE)
+    def _plan_a_move(self, request: Request) -> Plan | Fetch | None:
+        """None if none is proposed that can be made. What the spec itself calls for goes first."""
+        binding = request.binding
+        for move in list(self._moves[binding.key].values()) if binding.key in self._moves else ():
+            decision = move.source.decide(move, request) if self._is_settled(request, move) else None
             if isinstance(decision, Fetch):
                 return decision
-            plan = Plan([change_for(request, decision, self.timers.now())], move)
-            why_not = decision.message or self.budget.objection(plan)
-            if not why_not and plan.writes_spec:
-                return Wait() if self.rivals.defers(binding, decision) else Place(plan)
-            move.source.refused(move, binding, why_not)
-        del self._moves[binding.key]
+            if decision is None:
+                self._drop(move)
+            elif decision.reason is not Reason.SUCCESS:
+                self.give_up(move, binding, decision.message)
+            elif isinstance(plan := self._planner.toward(request, decision), Fetch) or not plan.changes:
+                return plan
+            elif why_not := self.budget.objection(plan, is_optional=move.is_optional):
+                self.give_up(move, binding, why_not)
+            else:
+                return replace(plan, cause=move)
         return None
 
-    def _blaming_reservations(self, request: Request, refusal: Decision) -> Decision | Fetch:
-        binding, clusters = request.binding, refusal.wants
-        holders = (
-            each for name in clusters for each in self.ledger.holding(name) if each.binding != binding.key
-        )
-        if refusal.lacked_knowledge or not any(holders):
-            return refusal
-        survey = self.survey(binding, without_reservations=True)
-        if (unhindered := decide(request, self.world, survey)) is None:
-            return Fetch(survey.unanswered)
-        if unhindered.reason is not Reason.SUCCESS:
-            return refusal
-        blame = wording.reserved_for(self.ledger.largest_holder(clusters, beside=binding))
-        return replace(refusal, message=wording.followed_by(refusal.message, blame), blames_reservations=True)
+    def _is_settled(self, request: Request, move: Move) -> bool:
+        binding = request.binding
+        if request.policy_fault or move.generation not in (None, binding.generation):
+            return False
+        if binding.move and (move.is_optional or not binding.move.failure):
+            return False
+        try:
+            return trigger_for(request, self.world) in (None, Trigger.RECHECK)
+        except ValueError:
+            return False  # deciding reports it
 
-    def _look_again(self, key: str, seconds: float) -> None:
-        def look() -> None:
-            if key in self.unschedulable:
-                self.wake(key, background=seconds == BLAME_SECONDS)
+    def _drop(self, move: Move) -> None:
+        moves = self._moves.get(move.key, {})
+        moves.pop(move.source, None)
+        if not moves:
+            self._moves.pop(move.key, None)
 
-        self.timers.set((key, Wait), self.timers.now() + seconds, look)
+    def _wake_in_turn(self, key: str) -> None:
+        """Only a move that is under way is urgent."""
+        self.wake(key, background=key not in self.budget.moving)
 
     def _reservation_changed(self, reservation: Reservation, by: int) -> None:
         if estimator := self.estimators.get(reservation.cluster):
@@ -272,7 +263,7 @@ class Engine:
                 pods = self.reserved_pods(reservation)
                 estimator.reserve(reservation.workload, pods, reservation.count)
                 if by > 0:
-                    self.estimates.note_reserved(reservation.cluster, pods, by)
+                    self.decider.estimates.note_reserved(reservation.cluster, pods, by)
             else:
                 estimator.unreserve(reservation.workload)
         if by < 0:

@@ -28,6 +28,15 @@ class Fleet:
         self._timers = timers
         self._lost: list[Cluster] = []
         self._deleted: set[str] = set()
+        #: When any cluster, and each, last changed in a way that matters to where workloads belong.
+        self.last_change = 0.0
+        self._changed_at: dict[str, float] = {}
+
+    def changed(self, name: str) -> None:
+        self.last_change = self._changed_at[name] = self._timers.now()
+
+    def steady_since(self, name: str) -> float:
+        return self._changed_at.get(name, 0.0)
 
     def arrived(self, name: str) -> None:
         self.absent.pop(name, None)
@@ -35,6 +44,7 @@ class Fleet:
         self._timers.cancel((self, name))
 
     def went(self, cluster: Cluster) -> None:
+        self._changed_at.pop(cluster.name, None)
         if cluster.deleting:
             self._deleted.add(cluster.name)
             self._after(MEMORY_SECONDS, cluster.name, self._forget)

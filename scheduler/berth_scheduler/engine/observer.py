@@ -1,7 +1,7 @@
 """Tells the engine what has changed, and wakes exactly the bindings that each change could affect."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from berth_scheduler.api.binding import Binding
@@ -11,7 +11,6 @@ from berth_scheduler.api.policy import Policy
 from berth_scheduler.engine.engine import BACKGROUND, Engine
 from berth_scheduler.engine.ports import Cause, Estimator, Mode
 from berth_scheduler.engine.stand_in import GRACE_SECONDS, REFUSAL_SECONDS
-from berth_scheduler.placement.decide import request_for
 from berth_scheduler.placement.model import Reason
 from berth_scheduler.placement.triggers import follows_the_fleet
 from berth_scheduler.workloads.templates import Workload
@@ -25,6 +24,10 @@ class Observer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._name = engine.settings.scheduler_name
+        #: Told of each binding that has changed, or whose policy has.
+        self.binding_listeners: list[Callable[[str, Binding | None], None]] = []
+        #: Told of each binding whose pods would now be otherwise.
+        self.pods_listeners: list[Callable[[Binding], None]] = []
         self._binding_of_workload: dict[str, str] = {}
         # Changes that take a pass over all bindings are gathered, so that one pass serves many.
         self._changed_clusters: list[Cluster] = []
@@ -45,7 +48,7 @@ class Observer:
                 yield
                 continue
             self._index(binding.key, None, binding)
-            engine.record_peers(binding.key, binding, list(binding.placed))
+            engine.unreserve(binding.key)
             engine.ledger.rebuild(binding)
             scheduled = binding.scheduled
             if scheduled.reason == Reason.UNSCHEDULABLE and binding.belongs_to(self._name):
@@ -56,6 +59,7 @@ class Observer:
     def tick(self) -> bool:
         """Does a slice of what is due. Call it every so often, and again at once if it returns True."""
         engine = self._engine
+        engine.budget.call_next()
         has_more = engine.timers.run_due(SLICE)
         if not self._passes:
             clusters, policies = self._changed_clusters + engine.fleet.take_lost(), self._changed_policies
@@ -91,7 +95,9 @@ class Observer:
                 engine.outputs.announce(new, "ScheduleBindingFailed", "the binding is being deleted")
         elif not old or not was_ours or old.policy != new.policy:
             engine.wake(key, Cause.UPDATED if was_ours else Cause.ADDED)
-        elif new.generation != old.generation and not (change and change.has_landed_in(new)):
+        elif (new.generation != old.generation and not (change and change.has_landed_in(new))) or (
+            new.move and new.progress != old.progress
+        ):
             engine.wake(key, Cause.UPDATED)
 
     def cluster_changed(self, name: str, old: Cluster | None, new: Cluster | None) -> None:
@@ -104,6 +110,7 @@ class Observer:
         engine.fleet.arrived(name)
         if old is None or old.traits() != new.traits():
             self._changed_clusters += filter(None, (old, new))
+            engine.fleet.changed(name)
         if old and _may_have_more_room(old.summary, new.summary):
             engine.unschedulable.recheck(name)
 
@@ -144,6 +151,8 @@ class Observer:
         engine.unschedulable.template_changed(binding.key)
         for cluster in binding.placed:  # what it has reserved may now take less
             engine.unschedulable.recheck(cluster)
+        for listener in self.pods_listeners:
+            listener(binding)
 
     def estimator_changed(self, cluster: str) -> None:
         """It has come up or gone down."""
@@ -178,6 +187,11 @@ class Observer:
             self._binding_of_workload[new.resource.identity] = key
             self._engine.fleet.note_targets(new)
         self._engine.rivals.observe(key, old, new)
+        self._tell_listeners(key, new)
+
+    def _tell_listeners(self, key: str, binding: Binding | None) -> None:
+        for listener in self.binding_listeners:
+            listener(key, binding)
 
     def _follow_placement(self, key: str, old: Binding | None, new: Binding | None) -> None:
         engine, change = self._engine, self._engine.assumed.get(key)
@@ -197,8 +211,9 @@ class Observer:
             if binding is None:
                 yield
             elif binding.policy in policies:
+                self._tell_listeners(binding.key, binding)
                 engine.wake(binding.key, Cause.UPDATED)
-            elif clusters and (request := request_for(binding, engine.objects.policies.get(binding.policy))):
+            elif clusters and (request := engine.request_for(binding)):
                 text = request.placement.text
                 if text not in could_choose:
                     could_choose[text] = any(map(request.placement.could_choose, clusters))

@@ -1,13 +1,14 @@
 """What comes of attempting a binding. Each outcome says what the queue does next."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from berth_contract.demand import Question
 from berth_scheduler.api.binding import Binding, Target
 from berth_scheduler.engine.ports import Unread
-from berth_scheduler.placement.model import Decision
+from berth_scheduler.placement.model import Decision, Request
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Change:
         binding = self.binding
         after = binding.units(binding.targets if self.targets is None else self.targets)
         return sum(
-            max(0, min(count, binding.ready_in(name)) - after.get(name, 0))
+            max(0, min(count, binding.serving_in(name)) - after.get(name, 0))
             for name, count in binding.units(binding.targets).items()
         )
 
@@ -44,22 +45,35 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Move:
-    """A proposal to change a settled binding. It lapses if the binding's spec changes first."""
+    """A proposal to change a settled binding."""
 
     source: "MoveSource"
     key: str
-    generation: int
-    #: As in `placement.model.Request`.
-    leave: Mapping[str, int] = field(default_factory=dict)
+    #: If given, it lapses should the binding's spec change first.
+    generation: int | None = None
+    #: As in `placement.model.Request`. The source may add to `leave` as it decides.
+    leave: dict[str, int] = field(default_factory=dict)
     avoid: Mapping[str, str] = field(default_factory=dict)
+    #: The binding is serving as it is, so all other work goes first.
+    is_optional: bool = False
 
 
 class MoveSource(Protocol):
     def propose(self) -> Iterable[Move]: ...
 
+    def decide(self, move: Move, request: Request) -> "Decision | Fetch | None":
+        """Where the binding should be, when its turn has come. None drops the move."""
+
     def carried_out(self, move: Move, change: Change) -> None: ...
 
     def refused(self, move: Move, binding: Binding, why: str) -> None: ...
+
+
+class Notice(NamedTuple):
+    """An event for the binding that was attempted."""
+
+    reason: str
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +83,10 @@ class Plan:
     changes: Sequence[Change] = ()
     #: The move that it carries out. None if it is what the binding's own spec calls for.
     cause: Move | None = None
+    #: Given once it is written.
+    notices: Sequence[Notice] = ()
+    #: When to attempt the binding again, if nothing else has by then.
+    wake_at: float = math.inf
 
     @property
     def decision(self) -> Decision:

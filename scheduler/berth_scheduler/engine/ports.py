@@ -11,7 +11,7 @@ from berth_kube.model import Resource
 from berth_scheduler.api.binding import DEFAULT_SCHEDULER, Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.override import Override
-from berth_scheduler.api.policy import Policy
+from berth_scheduler.api.policy import Options, Policy
 from berth_scheduler.plugins.registry import Plugins
 from berth_scheduler.workloads.templates import Workload
 
@@ -25,6 +25,8 @@ class Settings:
     scheduler_name: str = DEFAULT_SCHEDULER
     gates: frozenset[str] = frozenset(GATES)
     propagates_empty: bool = False
+    policy_defaults: Options = field(default_factory=Options)
+    max_concurrent_moves: int = 10
 
 
 class Unread(NamedTuple):
@@ -49,6 +51,10 @@ class Objects:
     claims: Mapping[str, bytes] = field(default_factory=dict)
     #: The kinds of override or claim that may exist, and could not be read.
     withheld: Collection[Resource] = ()
+
+    def may_be_autoscaled(self, binding: Binding) -> bool:
+        """Whether a FederatedHPA may have its workload as its target."""
+        return False
 
     def unread_policy(self, binding: Binding) -> Unread | None:
         return None

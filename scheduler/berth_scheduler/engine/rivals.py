@@ -135,7 +135,7 @@ def _units_wanted(binding: Binding) -> int:
 def _slack(binding: Binding, decision: Decision) -> int | None:
     """The least room that the decision leaves where it adds replicas. None if it did not go by room."""
     after = binding.units(decision.targets or ())
-    candidates = decision.trials[-1].candidates if decision.trials else []
+    candidates = [each for trial in decision.trials for each in trial.candidates]
     left = [each.reach - after[each.name] for each in candidates if after.get(each.name, 0) > each.placed]
     return min(left) if left and decision.went_by_room else None
 

@@ -1,8 +1,8 @@
 """Bindings that could not be placed, or not fully, each kept with what would help it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from berth_contract.demand import Demand
 from berth_contract.room import Room
@@ -34,7 +34,8 @@ class _Waiter:
     #: For each of those clusters.
     declared: dict[str, Demand]
     #: By cluster, the room on which an estimator refused it.
-    last_answers: dict[str, int] = field(default_factory=dict)
+    last_answers: dict[str, int]
+    has_room_in: Collection[str] = ()
 
 
 class Unschedulable:
@@ -74,6 +75,10 @@ class Unschedulable:
     def last_answers(self, key: str) -> Mapping[str, int]:
         return self._waiters[key].last_answers if key in self._waiters else {}
 
+    def counts_on(self, cluster: str) -> bool:
+        """Whether a binding that was refused has some of the room that it needs there."""
+        return any(cluster in waiter.has_room_in for waiter in self._by_cluster.get(cluster, {}).values())
+
     def begin_batch(self) -> None:
         self._grown_in_batch.clear()
 
@@ -83,10 +88,11 @@ class Unschedulable:
         self.remove(binding.key)
         if decision.reason is Reason.SUCCESS and not wants:
             return
-        for trial in decision.trials:
-            last_answers |= {each.name: each.free for each in trial.candidates if self._answers(each.name)}
+        measured = [each for trial in decision.trials for each in trial.candidates]
+        last_answers |= {each.name: each.free for each in measured if self._answers(each.name)}
+        has_room_in = {each.name for each in measured if each.free and decision.targets is None}
         declared = {cluster: self._workloads.at(binding, cluster).declared for cluster in wants}
-        self._add(_Waiter(binding, decision.reason, wants, declared, last_answers))
+        self._add(_Waiter(binding, decision.reason, wants, declared, last_answers, has_room_in))
 
     def put_refused_earlier(self, binding: Binding) -> None:
         """For a new leader, which must not let a summary overturn a refusal that it did not see made."""

@@ -96,7 +96,7 @@ class Session:
 
     def _room(self, question: Question, given: berth.Answer) -> Room:
         if self.revision:
-            more = frozenset(given.minds), dict(given.requests), tuple(given.not_judged)
+            more = frozenset(given.minds), dict(given.requests), tuple(given.not_judged), given.unfit
             return Room(given.free, given.limit, given.elastic, *more)
         # An estimator of the first release does not say which pods these mind, so all that they might.
         minds = [ANY_POD] * (not question.demand.is_plain)

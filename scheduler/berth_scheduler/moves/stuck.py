@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import structlog
 
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.engine.engine import Engine
-from berth_scheduler.engine.outcomes import Change, Move
+from berth_scheduler.engine.outcomes import Change, Fetch, Move
 from berth_scheduler.placement import wording
+from berth_scheduler.placement.model import Decision, Request, Trigger
 from berth_scheduler.placement.triggers import applied_placement
 
 SOURCE = "karmada-descheduler"
@@ -51,11 +52,13 @@ class StuckReplicas:
         self._moved = moved
         self._histories: dict[str, _History] = {}
         self._found: dict[str, tuple[Binding, dict[str, int]]] = {}
+        #: By binding, the clusters in which a rollout has a stuck pod.
+        self._rolling: dict[str, list[str]] = {}
 
     def suspects(self) -> list[Suspect]:
         suspects, histories = [], {}
         for binding in self._engine.objects.bindings.values():
-            lagging = [each.name for each in binding.targets if each.replicas > binding.ready_in(each.name)]
+            lagging = [each.name for each in binding.targets if _lags(binding, each.name, each.replicas)]
             if not lagging or not self._may_move(binding):
                 continue
             workload, known = self._engine.workloads.of(binding), self._histories.get(binding.key)
@@ -63,7 +66,7 @@ class StuckReplicas:
             histories[binding.key] = known if known and known.template == template else _History(template)
             if binding.observed_generation == binding.generation:
                 suspects += [Suspect(binding, name, not workload or workload.has_claims) for name in lagging]
-        self._histories, self._found = histories, {}
+        self._histories, self._found, self._rolling = histories, {}, {}
         return suspects
 
     def learn(self, suspect: Suspect, stuck: int | None) -> None:
@@ -71,6 +74,9 @@ class StuckReplicas:
         if stuck is None:
             return
         binding, cluster, _ = suspect
+        if stuck and cluster in binding.progress and binding.progress[cluster].is_rolling:
+            self._rolling.setdefault(binding.key, []).append(cluster)
+            self._found.setdefault(binding.key, (binding, {}))
         assigned, going = binding.placed[cluster], self._histories[binding.key].going
         # Pods that a scale-down has yet to remove are the stuck ones, and have been replaced already.
         existing = binding.progress[cluster].existing if cluster in binding.progress else None
@@ -85,8 +91,21 @@ class StuckReplicas:
         for key, (binding, stuck) in self._found.items():
             lately = [name for name, (at, away) in self._histories[key].left.items() if now < at + away]
             avoid = dict.fromkeys(lately, "its replicas were stuck lately")
-            avoid |= dict.fromkeys(stuck, "its replicas are stuck")
             yield Move(self, key, binding.generation, dict(sorted(stuck.items())), avoid)
+
+    def decide(self, move: Move, request: Request) -> Decision | Fetch | None:
+        """Behind one stuck pod of a rollout wait all the old ones that the new template cannot replace."""
+        decider, clusters = self._engine.decider, self._engine.world.clusters
+        rolling = [clusters[name] for name in self._rolling.get(move.key, ()) if name in clusters]
+        if isinstance(rooms := decider.rooms(request.binding, rolling), Fetch):
+            return rooms
+        for cluster, room in zip(rolling, rooms, strict=True):
+            if room.unfit > move.leave.get(cluster.name, 0):
+                move.leave[cluster.name] = room.unfit
+        if not move.leave:
+            return None
+        avoid = {**move.avoid, **dict.fromkeys(move.leave, "its replicas are stuck")}
+        return decider.decide(replace(request, leave=move.leave, avoid=avoid), Trigger.MOVE)
 
     def carried_out(self, move: Move, change: Change) -> None:
         history = self._histories.setdefault(move.key, _History(b""))
@@ -112,12 +131,18 @@ class StuckReplicas:
             (binding.resource.api_version, binding.resource.kind) not in _KINDS
             or not binding.belongs_to(self._engine.settings.scheduler_name)
             or binding.deleting
+            or (binding.move and not binding.move.failure)
         ):
             return False
         with suppress(ValueError):
             applied = applied_placement(binding.applied_placement)
             return applied is not None and applied.strategy.follows_room
         return False
+
+
+def _lags(binding: Binding, cluster: str, assigned: int) -> bool:
+    progress = binding.progress.get(cluster)
+    return assigned > binding.ready_in(cluster) or bool(progress and progress.is_rolling)
 
 
 def _listed(move: Move) -> str:

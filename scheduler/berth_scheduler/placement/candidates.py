@@ -109,8 +109,12 @@ def measure_room(
     if found is None:
         return False
     divides = binding.is_workload and request.placement.strategy is not Strategy.DUPLICATED
+    # Replicas that the present template could not replace are no room, unless nothing may move or be added.
+    shrinks = request.size < (sum if divides else max)([each.placed for each in candidates])
     for candidate, room in zip(candidates, found, strict=True):
         candidate.not_judged = room.not_judged
+        if room.unfit and not (request.sticky or shrinks):
+            candidate.placed = max(0, candidate.placed - room.unfit)
         if isinstance(room, Barred):
             candidate.limit = candidate.frozen = room.limit
         elif candidate.frozen and divides:

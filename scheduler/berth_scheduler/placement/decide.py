@@ -7,7 +7,7 @@ from msgspec import structs
 
 from berth_scheduler.api.binding import Binding, Component, Target
 from berth_scheduler.api.placement import Strategy
-from berth_scheduler.api.policy import Policy
+from berth_scheduler.api.policy import Options, Policy
 from berth_scheduler.placement import wording
 from berth_scheduler.placement.candidates import (
     PluginError,
@@ -35,12 +35,15 @@ from berth_scheduler.placement.spread import first_broken
 from berth_scheduler.placement.triggers import terms_in_order, trigger_for
 from berth_scheduler.plugins import Attempt
 
+_NO_OPTIONS = Options()
 
-def request_for(binding: Binding, policy: Policy | None) -> Request | None:
+
+def request_for(binding: Binding, policy: Policy | None, defaults: Options = _NO_OPTIONS) -> Request | None:
     """The one place where a placement is found: the binding's own, else its policy's."""
     if policy is None:
-        return Request(binding, binding.placement) if binding.placement else None
-    return Request(binding, binding.placement or policy.spec.placement, policy.options, policy.fault)
+        return Request(binding, binding.placement, defaults) if binding.placement else None
+    placement = binding.placement or policy.spec.placement
+    return Request(binding, placement, policy.options(defaults), policy.fault)
 
 
 def decide(request: Request, world: World, rooms: Rooms, trigger: Trigger | None = None) -> Decision | None:
@@ -114,10 +117,11 @@ def _prepared(request: Request, world: World, trigger: Trigger) -> Request:
     )
     if trigger is Trigger.CLUSTER_LEAVING and any(each.name in world.absent for each in binding.targets):
         options = structs.replace(options, require_room=True)  # nobody asked for this, so it must not harm
+    fresh = (request.fresh or binding.wants_reschedule) and not request.keeps
     size = int(counts_sets(request, world)) if binding.moves_whole else binding.replicas
     if not binding.is_workload and request.options.require_room:
         size = 1
-    return replace(request, options=options, fresh=binding.wants_reschedule, sticky=sticky, size=size)
+    return replace(request, options=options, fresh=fresh, sticky=sticky or request.keeps, size=size)
 
 
 def _room_matters(request: Request, candidates: list[Candidate]) -> bool:

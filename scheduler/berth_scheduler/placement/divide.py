@@ -68,7 +68,18 @@ def _by_static_weight(division: _Division, selected: list[Candidate]) -> Counts:
         seats = min(replicas - sum(won.values()), sum(left.values()))
         for name, more in apportion_within(seats, weights, left, division.ties).items():
             won[name] += more
+    if request.keeps:
+        won = _as_near_as_may_be(won, {each.name: each.placed for each in selected}, division.ties)
     return dict(sorted((counts | won).items()))
+
+
+def _as_near_as_may_be(ideal: Counts, placed: Counts, ties: Ties) -> Counts:
+    """The ideal's total, reached by only adding replicas or only removing them."""
+    change = sum(ideal.values()) - sum(placed.values())
+    sign = 1 if change > 0 else -1
+    gaps = {name: max(0, sign * (ideal.get(name, 0) - count)) for name, count in placed.items()}
+    steps = apportion_within(abs(change), gaps, gaps, ties)
+    return {name: count + sign * steps.get(name, 0) for name, count in placed.items()}
 
 
 def _by_room(division: _Division, selected: list[Candidate]) -> Counts:
@@ -109,7 +120,12 @@ def _share(division: _Division, tier: list[Candidate], totals: Counts, amount: i
             {},
         )
     weights = {name: most - start[name] for name, most in ceiling.items()}
-    won = _spend(division, amount - sum(start.values()), weights, favoured)
+    seats, bias = amount - sum(start.values()), division.request.bias
+    if bias and division.request.placement.strategy is Strategy.DYNAMIC:
+        biased = {name: weight + bias.get(name, 0) for name, weight in weights.items()}
+        won = apportion_within(seats, biased, weights, division.ties)
+    else:
+        won = _spend(division, seats, weights, favoured)
     return {name: count + won.get(name, 0) for name, count in start.items()}
 
 

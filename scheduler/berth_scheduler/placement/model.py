@@ -34,6 +34,8 @@ class Trigger(Enum):
     CLUSTER_LEAVING = auto()
     #: Something has proposed to take replicas out of clusters where they are settled.
     MOVE = auto()
+    #: It has asked to be moved to wherever it would be placed today.
+    REBALANCE = auto()
     #: Nothing is known to have changed, but the answer depends on which clusters there are.
     RECHECK = auto()
 
@@ -93,9 +95,14 @@ class Request:
     leave: Mapping[str, int] = field(default_factory=dict)
     avoid: Mapping[str, str] = field(default_factory=dict)
 
-    # `decide` fills these in from the trigger.
-    #: Counts are worked out anew, not from what is placed.
+    #: A change of size only adds replicas, or only removes them.
+    keeps: bool = False
+    #: Counts are worked out anew, not from what is placed. A request to reschedule means so too.
     fresh: bool = False
+    #: Added to each cluster's dynamic weight, when `fresh`.
+    bias: Mapping[str, int] = field(default_factory=dict)
+
+    # `decide` fills these in from the trigger.
     #: Placed clusters that pass the filters keep what they have.
     sticky: bool = False
     #: In the unit in which room is counted: replicas, or 1 for a set of components or an uncounted copy.

@@ -44,7 +44,7 @@ def applied_placement(text: str) -> Placement | None:
 def terms_in_order(request: Request, world: World, trigger: Trigger | None) -> tuple[Affinity, ...]:
     """From the present one to the last, then the earlier ones."""
     binding, terms = request.binding, request.placement.terms
-    if len(terms) == 1 or binding.wants_reschedule:
+    if len(terms) == 1 or binding.wants_reschedule or trigger is Trigger.REBALANCE:
         return terms
     start = next((n for n, term in enumerate(terms) if term.affinity_name == binding.observed_affinity), 0)
     terms = terms[start:] + terms[:start]

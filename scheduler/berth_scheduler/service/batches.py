@@ -111,7 +111,7 @@ class Batches:
 
     async def _fetch(self, put_off: Mapping[Claim, Fetch]) -> list[Claim]:
         """Returns the claims that can go on."""
-        estimates, failed = self._engine.estimates, dict[Unread, ApiError]()
+        estimates, failed = self._engine.decider.estimates, dict[Unread, ApiError]()
 
         async def ask(inquiry: Inquiry) -> None:
             if link := self._links.get(inquiry.cluster):

@@ -92,6 +92,10 @@ class Binder:
 
         reason = Reason.QUOTA_EXCEEDED if error.reason == "QuotaExceeded" else Reason.ERROR
         message = str(error) if error.is_refusal else f"the placement could not be written: {error}"
+        if plan.cause:  # the binding is as its spec asks
+            self._engine.forget(plan)
+            self._engine.give_up(plan.cause, binding, wording.clipped(message))
+            return self._failed(binding, error)
         failure = Decision(reason, wording.clipped(message))
         # Reporting changes the version, so a write that is still on its way can no longer land.
         with suppress(ApiError):
@@ -166,6 +170,8 @@ class Binder:
 
     def _tell(self, binding: Binding, decision: Decision) -> None:
         announce = self._engine.outputs.announce
+        if binding.move and decision.reason is Reason.SUCCESS:
+            return  # a move has events of its own
         if decision.reason is not Reason.SUCCESS:
             log.info("not placed", binding=binding.key, reason=decision.reason.value, why=decision.message)
             announce(binding, "ScheduleBindingFailed", decision.message)

@@ -10,6 +10,7 @@ from berth_kube import kinds
 from berth_kube.client import ApiError, Client
 from berth_kube.informer import Informer
 from berth_kube.model import Object, Resource, object_key
+from berth_scheduler.api.autoscaler import FEDERATED_HPAS, AutoscalerObject, target_of
 from berth_scheduler.api.binding import (
     CLUSTER_BINDINGS,
     RESOURCE_BINDINGS,
@@ -69,6 +70,7 @@ class Caches:
         self.quotas: Informer[str] = Informer(
             client, FEDERATED_QUOTAS, Object, lambda quota: quota.metadata.namespace, optional=True
         )
+        self.autoscalers = Informer(client, FEDERATED_HPAS, AutoscalerObject, target_of, optional=True)
         self.services: Informer[Service] | None = (
             Informer(
                 client,
@@ -118,6 +120,7 @@ class Caches:
             *self.templates.from_the_start,
             self.claims,
             self.quotas,
+            self.autoscalers,
             *services,
         ]
 
@@ -125,7 +128,7 @@ class Caches:
         return self.bindings["/" in key]
 
     def may_have_federated_quota(self, namespace: str) -> bool:
-        return bool(namespace) and (self.quotas.forbidden or namespace in self.quotas.items.values())
+        return bool(namespace) and (_is_unknown(self.quotas) or namespace in self.quotas.items.values())
 
     def begin_batch(self) -> None:
         self.was_read.clear()
@@ -158,15 +161,16 @@ class _CachedObjects(Objects):
 
     caches: Caches
 
+    def may_be_autoscaled(self, binding: Binding) -> bool:
+        autoscalers = self.caches.autoscalers
+        return _is_unknown(autoscalers) or binding.resource.identity in autoscalers.items.values()
+
     def unread_policy(self, binding: Binding) -> Unread | None:
         if not binding.policy or binding.policy in self.policies:
             return None
         return self._unread(self.caches.policies["/" in binding.policy], binding.policy)
 
     def unread_workload(self, binding: Binding) -> Unread | None:
-        policy = self.policies.get(binding.policy)
-        if not (binding.is_workload or (policy and policy.options.require_room)):
-            return None
         named = binding.resource
         kind = self.caches.templates.behind_on(named)
         if (
@@ -200,6 +204,10 @@ class _Withheld(Set[Resource]):
 
     def __len__(self) -> int:
         return sum([each.forbidden or each.broken for each in self._informers])
+
+
+def _is_unknown(informer: Informer[Any]) -> bool:
+    return informer.forbidden or informer.broken
 
 
 def _mirror(merged: MutableMapping[str, T], key: str, _: T | None, new: T | None) -> None:

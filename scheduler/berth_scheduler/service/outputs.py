@@ -20,6 +20,7 @@ class ServiceOutputs(Outputs):
         metrics.record_queued(cause)
 
     def announce(self, binding: Binding, reason: str, message: str, source: str = "") -> None:
+        metrics.record_event(reason)
         for about in (binding.reference, binding.resource):
             warning = reason.endswith("Failed")
             self.events.record(about, source or binding.scheduler_name, reason, message, warning=warning)
@@ -32,5 +33,9 @@ def gauges(engine: Engine, queue: WorkQueue) -> metrics.Gauges:
     reasons = Counter(engine.unschedulable.reasons())
     reserved = {name: sum(engine.ledger.account(name).demands.values()) for name in engine.world.clusters}
     return metrics.Gauges(
-        queue.depths() | {"parked": reasons.total()}, reasons, reserved, len(engine.breaches)
+        queue.depths() | {"parked": reasons.total()},
+        reasons,
+        reserved,
+        len(engine.breaches),
+        len(engine.budget.moving),
     )

@@ -43,9 +43,10 @@ def status_patch(binding: Binding, decision: Decision, now: float, *, placed_now
             ours["lastTransitionTime"] = rfc3339(now)
         ours |= {"status": status, "reason": decision.reason, "message": decision.message or SUCCESS_MESSAGE}
         patch["conditions"] = conditions
-    if succeeded:
-        if binding.observed_generation != binding.generation:
-            patch["schedulerObservedGeneration"] = binding.generation
+    # While the generation is behind, an evicted cluster keeps serving for as long as Karmada lets it.
+    if succeeded and binding.observed_generation != binding.generation:
+        patch["schedulerObservedGeneration"] = binding.generation
+    if succeeded or decision.targets:
         if decision.affinity_name not in ("", binding.observed_affinity):
             patch["schedulerObservingAffinityName"] = decision.affinity_name
         is_dated = 0 < binding.last_scheduled <= now + CLOCK_SKEW_SECONDS

@@ -17,12 +17,14 @@ from berth_kube.ratelimit import RetryLimiter, TokenBucket
 from berth_kube.service import StartupError, running, synced
 from berth_kube.workqueue import WorkQueue
 from berth_scheduler import metrics
+from berth_scheduler.api.policy import policy_defaults
 from berth_scheduler.engine.engine import Engine
 from berth_scheduler.engine.observer import Observer
 from berth_scheduler.engine.ports import Settings
 from berth_scheduler.estimators.dial import Dialer
 from berth_scheduler.estimators.discovery import Discovery
 from berth_scheduler.estimators.links import Links
+from berth_scheduler.moves.attach import attach_sources
 from berth_scheduler.moves.stuck import SOURCE
 from berth_scheduler.plugins.registry import load_plugins
 from berth_scheduler.service.batches import Batches
@@ -88,6 +90,7 @@ class Scheduler:
         outputs = ServiceOutputs(WorkQueue(retry_limiter(flags)), self._events)
         engine = Engine(self._settings, caches.objects, asked, outputs, time.time)
         observer, binder = Observer(engine), Binder(engine, self._client, caches, self._guard)
+        attach_sources(engine, observer, flags.rebalance_after)
         try:
             with (
                 feeding(observer, caches, outputs.queue),
@@ -132,10 +135,21 @@ def _settings(flags: argparse.Namespace) -> Settings:
         plugins = load_plugins(",".join(flags.plugins or ["*"]), flags.gates)
     except ValueError as error:
         raise StartupError(error) from error
+    try:
+        defaults = policy_defaults(flags.policy_defaults)
+    except ValueError as error:
+        raise StartupError(f"--policy-defaults: {error}") from None
     log.info("plugins", enabled=",".join(plugins.filters | plugins.scores))
     if plugins.unknown:
         log.warning("no such plugins", names=",".join(plugins.unknown))
-    return Settings(plugins, flags.scheduler_name, flags.gates, flags.enable_empty_workload_propagation)
+    return Settings(
+        plugins,
+        flags.scheduler_name,
+        flags.gates,
+        flags.enable_empty_workload_propagation,
+        defaults,
+        flags.max_concurrent_moves,
+    )
 
 
 def _discovery(flags: argparse.Namespace) -> Discovery:

@@ -47,7 +47,7 @@ def test_after_ten_minutes_replicas_move_where_others_can_take_them():
 
 @pytest.mark.parametrize("placement", [DYNAMIC, static(m1=3, m2=1), DYNAMIC | only("m1")])
 def test_what_no_other_can_take_stays_listed_for_good(placement):
-    plane = Plane(m1=10, m2=1)
+    plane = Plane(m1=10, m2=1 if placement == static(m1=3, m2=1) else 0)
     plane.submit("web", 4, placement)
     before = plane.run(10).placed("web")
     plane.remove_cluster("m1")

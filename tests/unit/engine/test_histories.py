@@ -5,11 +5,17 @@ import random
 from collections import Counter
 
 from berth_scheduler.engine.reservation import LONGEST_SECONDS, QUIET_SECONDS
-from tests.support.objects import AGGREGATED, DYNAMIC, only
+from tests.support.objects import AGGREGATED, DYNAMIC, only, ordered
 from tests.support.simulated import NEVER, STEP, Plane
 
 HISTORIES = int(os.environ.get("BERTH_FUZZ_CASES", "2000"))
-PLACEMENTS = DYNAMIC, DYNAMIC, AGGREGATED, DYNAMIC | only("m0", "m1")
+PLACEMENTS = (
+    DYNAMIC,
+    DYNAMIC,
+    AGGREGATED,
+    DYNAMIC | only("m0", "m1"),
+    DYNAMIC | ordered(a=["m0"], b=["m1", "m2"]),
+)
 FATES = "refused", "lands unanswered", "lost unanswered"
 
 
@@ -55,7 +61,8 @@ class History:
             scheduler_name=rng.choice(self.schedulers),
             applied_after=rng.choice([0, 0, 0, 60]),
             created_after=rng.choice([0, 0, 25, NEVER]),
-            ready_after=0,
+            ready_after=rng.choice([0, 2]),
+            options={"partial": rng.random() < 0.3},
         )
 
     def scale(self):
@@ -128,23 +135,29 @@ class History:
     def check_no_ready_replica_stops_without_cause(self, change):
         binding, after = change.binding, {each.name: each.replicas for each in change.targets or ()}
         scaled_down = sum(binding.placed.values()) - binding.replicas
-        assert change.stops <= max(0, scaled_down), f"{binding.key} went from {binding.placed} to {after}"
+        ready = sum(min(count, binding.ready_in(name)) for name, count in binding.placed.items())
+        spare = max(0, ready - binding.replicas) if binding.move and scaled_down <= 0 else max(0, scaled_down)
+        assert change.stops <= spare, f"{binding.key} went from {binding.placed} to {after}"
+        self.tally["moved in steps"] += bool(binding.move)
         self.tally["scaled down" if scaled_down > 0 else "placed"] += 1
         self.cause_at |= {(binding.key, name): self.plane.now for name in after}
 
     def check_all_that_fits_is_placed(self):
         plane = self.plane
-        assert not any(map(plane.reserved, plane.cpus))
         for binding in plane.objects.bindings.values():
+            if binding.move:  # its pods never come, so it will try for ever
+                assert plane.habits[binding.key].created_after == NEVER or binding.move.failure
+                continue
             short = binding.replicas - sum(binding.placed.values())
-            room = sum(
-                plane.free(c.name)
-                for c in plane.objects.clusters.values()
-                if binding.placement.could_choose(c)
-            )
-            assert short == 0 or short > room, f"{binding.key} lacks {short}, and there is room for {room}"
             assert (binding.scheduled.status == "True") == (short == 0)
             self.tally["left waiting"] += short > 0
+            gets_pods = plane.habits[binding.key].created_after != NEVER
+            for term in binding.placement.terms if short and gets_pods else ():
+                names = [each.name for each in plane.objects.clusters.values() if term.matches(each)]
+                room = sum(
+                    plane.free(name) - plane.reserved(name) + binding.placed.get(name, 0) for name in names
+                )
+                assert room < binding.replicas, f"{binding.key} lacks {short}, and there is room for {room}"
 
 
 def test_every_history_keeps_the_rules():

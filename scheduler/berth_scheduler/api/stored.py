@@ -1,0 +1,86 @@
+"""The annotations that Berth writes on bindings. Each carries its format's version."""
+
+import zlib
+from datetime import UTC, datetime
+from typing import Literal, TypeVar
+
+import msgspec
+
+from berth_contract.demand import Count
+from berth_kube.model import Meta, Model
+from berth_scheduler.api.placement import Placement
+
+RESCHEDULED = "berth.scheduling/rescheduled"
+MOVE = "berth.scheduling/move"
+OWED = "berth.scheduling/owed"
+
+Counts = dict[str, Count]
+T = TypeVar("T")
+
+
+class Rescheduled(Model, frozen=True):
+    """Marks a request as served when it is stamped ahead of our clock, which `lastScheduledTime` cannot."""
+
+    version: Literal[1]
+    triggered_at: datetime
+
+
+class Owed(Model, frozen=True):
+    """Replicas were taken from the binding, so up to this size it is placed as far as there is room."""
+
+    version: Literal[1]
+    replicas: Count
+    #: If it was preempted, by which binding.
+    to: str = ""
+
+
+class MoveState(Model, frozen=True):
+    """A move in steps. It is written together with `spec.clusters`."""
+
+    version: Literal[1]
+    #: What it was planned for: the size, a checksum of the placement, the trigger, and whether afresh.
+    replicas: Count
+    placement: int
+    cause: str
+    fresh: bool
+    origin: Counts
+    goal: Counts
+    affinity: str
+    #: `spec.clusters` as it was written with this.
+    counts: Counts
+    #: The end of the present wait: for a step to be Ready, for old pods to go, or to try again.
+    until: datetime
+    #: The step that is not Ready yet, and the generation that each member's object had before it.
+    step: Counts = {}
+    generations: dict[str, int] = {}
+    #: Why the last step was undone, until it is tried again, and how many in a row have been.
+    failure: str = ""
+    failures: Count = 0
+
+    def describe(self) -> str:
+        def listed(counts: Counts) -> str:
+            return ", ".join(f"{name}:{count}" for name, count in counts.items() if count)
+
+        return f"from {{{listed(self.origin)}}} to {{{listed(self.goal)}}}"
+
+
+def read_stored(meta: Meta, annotation: str, model: type[T]) -> T | None:
+    """One that was spoilt, or is of a later version, counts as absent."""
+    if annotation not in meta.annotations:
+        return None
+    try:
+        return msgspec.json.decode(meta.annotations[annotation], type=model)
+    except (ValueError, RecursionError):
+        return None
+
+
+def as_text(stored: Model) -> str:
+    return msgspec.json.encode(stored).decode()
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds), UTC)
+
+
+def checksum(placement: Placement) -> int:
+    return zlib.crc32(placement.text.encode())
