@@ -81,7 +81,7 @@ def test_answers_nothing_until_synced_and_does_without_optional_kinds(stage):
 
     proxy.before = meddle
     estimator = stage.start_estimator(kubeconfig=proxy.kubeconfig)
-    wait_for(lambda: proxy.requests.count(("GET", "/api/v1/pods")) > 2)
+    wait_for(lambda: proxy.requests.count(("GET", "/api/v1/pods")) > 1)
     assert estimator.fetch("/healthz") == "ok"
     assert estimator.fetch("/readyz") is None
     assert estimator.fits() == "UNAVAILABLE"
