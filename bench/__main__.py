@@ -5,7 +5,7 @@ import os
 import random
 from pathlib import Path
 
-from bench import commands, drains, estimates, scale
+from bench import commands, drains, estimates, overrides, scale
 from bench.rig import Rig
 from berth_sandbox.network import isolate_network
 
@@ -14,6 +14,7 @@ BENCHMARKS = {
     "drain": drains.with_estimators,
     "drain-far": drains.with_round_trips,
     "drain-summaries": drains.without_estimators,
+    "overrides": overrides.cost_to_a_drain,
     "lone": drains.lone_binding,
     "features": estimates.each_feature,
     "clusters": scale.many_clusters,
