@@ -11,12 +11,12 @@ class TokenBucket:
         self._tokens = float(size)
         self._counted_at: float | None = None
 
-    def reserve(self, now: float) -> float:
-        """Takes a token, on credit if need be, and returns the seconds until it is good."""
+    def reserve(self, now: float, tokens: int = 1) -> float:
+        """Takes tokens, on credit if need be, and returns the seconds until they are good."""
         if self._counted_at is not None:
             self._tokens = min(self._size, self._tokens + (now - self._counted_at) * self._rate)
         self._counted_at = now
-        self._tokens -= 1
+        self._tokens -= tokens
         return max(0.0, -self._tokens / self._rate)
 
 

@@ -18,9 +18,11 @@ from grpclib.exceptions import GRPCError
 
 from berth_contract.demand import Demand, Part, Question
 from berth_contract.room import Room
+from berth_kube.clock import now
 from berth_kube.model import ObjectReference
 from berth_kube.probes import Address
 from berth_proto import MAX_MESSAGE_BYTES
+from berth_proto.client import berth
 from berth_scheduler import metrics
 from berth_scheduler.engine.ports import Mode, Wakeup
 from berth_scheduler.estimators import stock
@@ -30,7 +32,12 @@ from berth_scheduler.estimators.session import HEARTBEAT_SECONDS, News, Session
 from berth_scheduler.estimators.streams import open_stream
 
 MAX_BACKOFF = 3.0
+#: A connection that ends sooner than this never really worked.
+STEADY_SECONDS = 1.0
 STOCK_CALLS_AT_ONCE = 8
+#: The descheduler waits for every cluster's counts, so one that is slow gets no longer than this.
+STUCK_ROUND_SECONDS = 30.0
+_STUCK_ON_THE_STREAM = 2
 #: Statuses that are about one request, and say nothing of the estimator's health.
 _ABOUT_THE_REQUEST = (
     Status.UNKNOWN,
@@ -44,6 +51,8 @@ log = structlog.get_logger()
 
 
 class Link:
+    NO_ADDRESS = "it has no address any more"
+
     def __init__(self, cluster: str, addresses: tuple[Address, ...], dialer: Dialer, news: News) -> None:
         self.cluster = cluster
         self.addresses = addresses
@@ -56,7 +65,7 @@ class Link:
         self._news = news
         self._channel: Channel | None = None
         self._dialled = asyncio.Event()
-        self._patience_ends = _now() + dialer.timeout
+        self._dialling_ends = now() + dialer.timeout
         self._stock_failure: asyncio.Queue[Exception] = asyncio.Queue()
         self._stock_calls = asyncio.Semaphore(STOCK_CALLS_AT_ONCE)
         self._latency = metrics.ESTIMATOR_LATENCY.labels(cluster)
@@ -67,8 +76,12 @@ class Link:
         return self.mode in (Mode.BERTH, Mode.STOCK)
 
     @property
+    def has_answered(self) -> bool:
+        return self.is_up or self.answered_at > -math.inf
+
+    @property
     def silent_for(self) -> float:
-        return _now() - self.answered_at
+        return now() - self.answered_at
 
     @property
     def minds_claims(self) -> bool:
@@ -86,8 +99,8 @@ class Link:
 
     async def dialled(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._dialled.wait(), self._patience_ends - _now())
-        if self.mode is Mode.DIALLING and _now() >= self._patience_ends:
+            await asyncio.wait_for(self._dialled.wait(), self._dialling_ends - now())
+        if self.mode is Mode.DIALLING and now() >= self._dialling_ends:
             self._enter(Mode.DOWN, "no answer in time")
 
     async def ask(self, questions: list[Question]) -> Mapping[Question, Room | None]:
@@ -102,29 +115,37 @@ class Link:
         return dict(zip(questions, rooms or (), strict=False))
 
     async def unschedulable(self, workload: ObjectReference, threshold: float) -> int | None:
-        return await self._call(
-            lambda channel: stock.unschedulable(channel, self.cluster, workload, threshold)
-        )
+        with suppress(TimeoutError):
+            async with asyncio.timeout(STUCK_ROUND_SECONDS):
+                if self.mode is Mode.BERTH and self._revision >= _STUCK_ON_THE_STREAM:
+                    return await self.outbox.ask_stuck(_stuck_question(workload, threshold))
+                return await self._call(
+                    lambda channel: stock.unschedulable(channel, self.cluster, workload, threshold)
+                )
+        return None
 
     async def run(self) -> None:
-        backoff = 0.0
         try:
-            while True:
-                failure: Exception = ConnectionError("it has no address any more")
-                for address in self.addresses:
-                    began = _now()
-                    failure = await self._use(address)
-                    if self.is_up:
-                        break
-                # A connection that drops may be one replica of several going, so it gets a second chance.
-                dropped = self.is_up and not isinstance(failure, TimeoutError) and _now() - began > 1
-                backoff = 0.0 if dropped else min(MAX_BACKOFF, backoff * 2 or 0.1)
-                self._enter(Mode.DIALLING if dropped else Mode.DOWN, _describe(failure))
-                await asyncio.sleep(backoff)
+            await self._keep_up()
         finally:
-            self.answered_at = _now() if self.is_up else self.answered_at
+            self.answered_at = now() if self.is_up else self.answered_at
             self.mode = Mode.DOWN
             self._dialled.set()
+
+    async def _keep_up(self) -> None:
+        backoff = 0.0
+        while True:
+            failure: Exception = ConnectionError(self.NO_ADDRESS)
+            for address in self.addresses:
+                began = now()
+                failure = await self._use(address)
+                if self.is_up:
+                    break
+            # A connection that drops may be one replica of several going, so it gets a second chance.
+            dropped = self.is_up and not isinstance(failure, TimeoutError) and now() - began > STEADY_SECONDS
+            backoff = 0.0 if dropped else min(MAX_BACKOFF, backoff * 2 or 0.1)
+            self._enter(Mode.DIALLING if dropped else Mode.DOWN, describe(failure))
+            await asyncio.sleep(backoff)
 
     async def _use(self, address: Address) -> Exception:
         """Holds a connection for as long as it works. Returns why it stopped."""
@@ -175,10 +196,10 @@ class Link:
                 with self._latency.time():
                     return await asyncio.wait_for(method(self._channel), self._dialer.timeout)
             except Exception as error:
-                self._log.debug("a call to the estimator failed", error=_describe(error))
+                self._log.debug("a call to the estimator failed", error=describe(error))
                 healthy = isinstance(error, GRPCError) and error.status in _ABOUT_THE_REQUEST
                 if self.mode is Mode.STOCK and not healthy:
-                    self._enter(Mode.DOWN, _describe(error))
+                    self._enter(Mode.DOWN, describe(error))
                     self._stock_failure.put_nowait(error)
                 return None
 
@@ -186,10 +207,10 @@ class Link:
         if mode is self.mode:
             return
         if self.is_up:
-            self.answered_at = _now()
+            self.answered_at = now()
         self.mode = mode
         if mode is Mode.DIALLING:
-            self._patience_ends = _now() + self._dialer.timeout
+            self._dialling_ends = now() + self._dialer.timeout
             self._dialled.clear()
             return
         self._dialled.set()
@@ -200,8 +221,14 @@ class Link:
         self._news.estimator_changed(self.cluster)
 
 
-def _now() -> float:
-    return asyncio.get_running_loop().time()
+def _stuck_question(workload: ObjectReference, threshold: float) -> berth.StuckQuestion:
+    return berth.StuckQuestion(
+        api_version=workload.api_version,
+        kind=workload.kind,
+        namespace=workload.namespace,
+        name=workload.name,
+        threshold_nanoseconds=int(threshold * 1e9),
+    )
 
 
 def _one_message_of(questions: list[Question]) -> list[Question]:
@@ -209,7 +236,7 @@ def _one_message_of(questions: list[Question]) -> list[Question]:
     return [each for each, size in zip(questions, sizes, strict=True) if size <= MAX_MESSAGE_BYTES // 2]
 
 
-def _describe(error: Exception) -> str:
+def describe(error: Exception) -> str:
     if isinstance(error, GRPCError):
         return f"{error.status.name}: {error.message}"
     return "no answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__

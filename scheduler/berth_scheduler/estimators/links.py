@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 import msgspec
 import structlog
 
+from berth_kube.clock import now
 from berth_kube.informer import Informer
 from berth_scheduler import metrics
 from berth_scheduler.api.cluster import Cluster
@@ -15,8 +16,16 @@ from berth_scheduler.engine.ports import Estimator
 from berth_scheduler.engine.stand_in import REFUSAL_SECONDS
 from berth_scheduler.estimators.dial import Dialer
 from berth_scheduler.estimators.discovery import Discovery, Service
+from berth_scheduler.estimators.inbound import InboundLink
 from berth_scheduler.estimators.link import Link
 from berth_scheduler.estimators.session import News
+
+#: A scheduler that has just started waits this long for Pull clusters' estimators to dial in.
+FIRST_CALL_SECONDS = 5.0
+#: Behind one address, an estimator may take a while to come upon a new replica. It hurries once it loses
+#: another, so a replica that takes the lead while it is this new waits a little again.
+NEW_REPLICA_SECONDS = 60.0
+NEW_LEADER_SECONDS = 2.0
 
 log = structlog.get_logger()
 
@@ -30,7 +39,13 @@ class Links:
     """They stay open on a standby, with nobody to hear their news."""
 
     def __init__(
-        self, clusters: Informer[Cluster], services: Informer[Service], discovery: Discovery, dialer: Dialer
+        self,
+        clusters: Informer[Cluster],
+        services: Informer[Service],
+        discovery: Discovery,
+        dialer: Dialer,
+        *,
+        listens: bool = False,
     ) -> None:
         self.by_cluster: dict[str, Link] = {}
         self._leader: Leader | None = None
@@ -38,6 +53,8 @@ class Links:
         self._services = services
         self._discovery = discovery
         self._dialer = dialer
+        self._listens = listens
+        self._started_at = now()
         self._running: dict[str, asyncio.Task[None]] = {}
         self._faults: dict[str, str] = {}
         #: For links that were closed lately, when they last answered.
@@ -49,11 +66,15 @@ class Links:
             self._clusters.handlers.insert(0, lambda name, *_: self._refresh(name))
             self._services.handlers.append(lambda *_: self._refresh_all())
             self._refresh_all()
+            self._started_at = now()
+            self._expect_calls(FIRST_CALL_SECONDS)
             await asyncio.Future()
 
     @contextmanager
     def serving(self, leader: Leader) -> Iterator[None]:
         self._leader = leader
+        if now() - self._started_at < NEW_REPLICA_SECONDS:
+            self._expect_calls(NEW_LEADER_SECONDS)
         try:
             yield
         finally:
@@ -74,8 +95,15 @@ class Links:
             self._leader.wakeup_fired(binding)
 
     def estimator_changed(self, cluster: str) -> None:
+        if link := self.by_cluster.get(cluster):
+            _publish(link)
         if self._leader:
             self._leader.estimator_changed(cluster)
+
+    def _expect_calls(self, seconds: float) -> None:
+        for name, link in self.by_cluster.items():
+            if isinstance(link, InboundLink) and self._clusters.items[name].pulls:
+                link.expect(seconds)
 
     def _refresh_all(self) -> None:
         for name in self._clusters.items:
@@ -95,24 +123,30 @@ class Links:
         if link and (not cluster or link.addresses != addresses):
             self._close(link)
         # One whose address has gone keeps a link that is down, so its summary does not take over at once.
-        if cluster and (addresses or name in self._answered_at):
+        if cluster and (addresses or self._listens or name in self._answered_at):
             if name not in self.by_cluster:
-                self._open(Link(name, addresses, self._dialer, self))
+                self._open((InboundLink if self._listens else Link)(name, addresses, self._dialer, self))
             self.by_cluster[name].outbox.set_pools(msgspec.json.encode(cluster.pools).decode())
 
     def _close(self, link: Link) -> None:
-        now = asyncio.get_running_loop().time()
-        self._answered_at[link.cluster] = now if link.is_up else link.answered_at
-        self._answered_at = {name: at for name, at in self._answered_at.items() if now - at < REFUSAL_SECONDS}
+        self._answered_at[link.cluster] = now() if link.is_up else link.answered_at
+        self._answered_at = {name: at for name, at in self._answered_at.items() if now() - at < REFUSAL_SECONDS}
         self._running.pop(link.cluster).cancel()
         del self.by_cluster[link.cluster]
-        metrics.ESTIMATOR_UP.remove(link.cluster)
+        with suppress(KeyError):
+            metrics.ESTIMATOR_UP.remove(link.cluster)
         metrics.ESTIMATOR_LATENCY.remove(link.cluster)
 
     def _open(self, link: Link) -> None:
         link.answered_at = self._answered_at.get(link.cluster, link.answered_at)
         self.by_cluster[link.cluster] = link
-        metrics.ESTIMATOR_UP.labels(link.cluster).set_function(lambda: link.is_up)
+        _publish(link)
         if self._leader:
             self._leader.resync(link.cluster, link)
         self._running[link.cluster] = self._tasks.create_task(link.run())
+
+
+def _publish(link: Link) -> None:
+    """A cluster that has shown no sign of an estimator must not look as if its estimator were down."""
+    if link.addresses or link.has_answered:
+        metrics.ESTIMATOR_UP.labels(link.cluster).set_function(lambda: link.is_up)

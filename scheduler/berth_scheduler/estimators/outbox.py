@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
+from typing import TypeVar
 
 from berth_contract.demand import MAX_COUNT, Demand, Question
 from berth_contract.room import Room
@@ -16,10 +17,14 @@ from berth_scheduler.engine.ports import Wakeup
 MAX_ITEMS = 256
 #: Reservations and wake-ups wait this long for a question to travel with.
 LINGER_SECONDS = 0.1
+#: Few enough not to hold up the placements that travel with them.
+MAX_STUCK_QUESTIONS = 32
 
 
 #: None if the estimator did not answer.
 Reply = asyncio.Future[list[Room] | None]
+StuckReply = asyncio.Future[int | None]
+_T = TypeVar("_T")
 
 
 class Outbox:
@@ -32,6 +37,7 @@ class Outbox:
         self.reservations: dict[str, tuple[Demand, int]] = {}
         self.wakeups: dict[str, Wakeup] = {}
         self._asks: deque[tuple[list[Question], Reply]] = deque()
+        self._stuck_asks: deque[tuple[berth.StuckQuestion, StuckReply]] = deque()
         self._open = False
         self._lingering: asyncio.TimerHandle | None = None
         self._sent_pools = ""
@@ -79,6 +85,14 @@ class Outbox:
         self.due.set()
         return await reply
 
+    async def ask_stuck(self, question: berth.StuckQuestion) -> int | None:
+        if not self._open:
+            return None
+        reply: StuckReply = asyncio.get_running_loop().create_future()
+        self._stuck_asks.append((question, reply))
+        self.due.set()
+        return await reply
+
     @contextmanager
     def opened(self) -> Iterator[None]:
         """For the life of one stream."""
@@ -91,6 +105,8 @@ class Outbox:
             self._open = False
             while self._asks:
                 answer(self._asks.pop()[1], None)
+            while self._stuck_asks:
+                answer(self._stuck_asks.pop()[1], None)
 
     def close_reservation(self, workload: str) -> bool:
         """False if it has been made anew since the one that the estimator speaks of."""
@@ -153,6 +169,18 @@ class Outbox:
             self.due.set()
         return questions, reply
 
+    def add_stuck_questions(self, update: berth.Update) -> list[StuckReply]:
+        """Call after `next_update`."""
+        replies: list[StuckReply] = []
+        while self._stuck_asks and len(replies) < MAX_STUCK_QUESTIONS:
+            question, reply = self._stuck_asks.popleft()
+            if not reply.done():
+                update.stuck_questions.append(question)
+                replies.append(reply)
+        if self._stuck_asks:
+            self.due.set()
+        return replies
+
     def _note(self, unsent: dict[str, None], name: str) -> None:
         if self._open:
             unsent[name] = None
@@ -161,6 +189,6 @@ class Outbox:
             )
 
 
-def answer(reply: Reply | None, rooms: list[Room] | None) -> None:
+def answer(reply: asyncio.Future[_T | None] | None, given: _T | None) -> None:
     if reply and not reply.done():
-        reply.set_result(rooms)
+        reply.set_result(given)

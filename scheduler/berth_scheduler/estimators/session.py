@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import zip_longest
 from typing import NoReturn, Protocol
 
 from prometheus_client import Histogram
@@ -10,6 +11,7 @@ from prometheus_client import Histogram
 from berth_contract.demand import Question
 from berth_contract.room import ANY_POD, Room, namespace_tag
 from berth_proto.client import berth
+from berth_scheduler.estimators import bounds
 from berth_scheduler.estimators.outbox import Outbox, answer
 
 HEARTBEAT_SECONDS = 5.0
@@ -58,33 +60,48 @@ class Session:
 
     async def _talk(self, transport: Transport, on_ready: Callable[[], None]) -> None:
         while True:
-            self._last = update = berth.Update(serial=self._last.serial + 1, cluster=self._cluster)
-            (questions, reply), rooms = self._outbox.next_update(update), None
-            try:
-                with self._latency.time():
-                    async with asyncio.timeout(self._timeout):
-                        await transport.send(update)
-                        answers = (await self._reports.get()).answers
-                if len(answers) != len(questions):
-                    raise ConnectionError(f"{len(answers)} answers to {len(questions)} questions")
-                rooms = list(map(self._room, questions, answers))
-            finally:
-                answer(reply, rooms)
+            await self._exchange(transport)
             if not self._outbox.has_unsent_reservations:
                 on_ready()
             with suppress(TimeoutError):
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
                     await self._outbox.due.wait()
 
+    async def _exchange(self, transport: Transport) -> None:
+        self._last = update = berth.Update(serial=self._last.serial + 1, cluster=self._cluster)
+        (questions, reply), rooms = self._outbox.next_update(update), None
+        stuck_replies, counts = self._outbox.add_stuck_questions(update), list[int | None]()
+        try:
+            with self._latency.time():
+                async with asyncio.timeout(self._timeout):
+                    await transport.send(update)
+                    report = await self._reports.get()
+            for given, asked in (report.answers, questions), (report.stuck_answers, stuck_replies):
+                if len(given) != len(asked):
+                    raise ConnectionError(f"{len(given)} answers to {len(asked)} questions")
+            rooms = list(map(self._room, questions, report.answers))
+            counts = [each.count if each.HasField("count") else None for each in report.stuck_answers]
+        finally:
+            answer(reply, rooms)
+            for stuck_reply, count in zip_longest(stuck_replies, counts):
+                answer(stuck_reply, count)
+
     async def _listen(self, transport: Transport) -> None:
+        answered = 1  # the greeting
         while True:
             report = await transport.receive()
+            if bounds.count_news(report) > bounds.MAX_NEWS:
+                raise ConnectionError(f"more than {bounds.MAX_NEWS} names in a report")
+            if report.serial and not answered < report.serial == self._last.serial:
+                raise ConnectionError(f"a report on update {report.serial}, which awaits none")
+            answered = report.serial or answered
             # News that crossed our last update on the wire is about what that update replaced.
             crossed = report.applied != self._last.serial
             replaced = {each.workload for each in self._last.reservations} if crossed else set()
             refused = set(report.refused_reservations)
             for workload in report.advanced_reservations:
-                self._news.reservation_advanced(self._cluster, workload)
+                if workload in self._outbox.reservations:
+                    self._news.reservation_advanced(self._cluster, workload)
             for workload in report.ended_reservations:
                 if workload not in replaced and self._outbox.close_reservation(workload):
                     self._news.reservation_ended(self._cluster, workload, refused=workload in refused)
@@ -95,10 +112,11 @@ class Session:
                 self._reports.put_nowait(report)
 
     def _room(self, question: Question, given: berth.Answer) -> Room:
+        counted = given.free, bounds.text(given.limit), given.elastic
         if self.revision:
-            more = frozenset(given.minds), dict(given.requests), tuple(given.not_judged), given.unfit
-            return Room(given.free, given.limit, given.elastic, *more)
+            more = bounds.tags(given.minds), bounds.requests(given.requests), bounds.remarks(given.not_judged)
+            return Room(*counted, *more, given.unfit)
         # An estimator of the first release does not say which pods these mind, so all that they might.
         minds = [ANY_POD] * (not question.demand.is_plain)
         minds += [namespace_tag(question.demand.namespace)] * given.under_quota
-        return Room(given.free, given.limit, given.elastic, frozenset(minds))
+        return Room(*counted, frozenset(minds))
