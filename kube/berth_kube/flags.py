@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from importlib.metadata import version
+from itertools import permutations
 from typing import Any, NoReturn
 
 import durationpy
@@ -77,6 +78,10 @@ def address(text: str) -> tuple[str, int] | None:
     return host.strip("[]"), port(number)
 
 
+def optional_address(text: str) -> tuple[str, int] | None:
+    return address(text) if text else None
+
+
 def _gate_settings(known: Collection[str], text: str) -> list[tuple[str, bool]]:
     settings = []
     for pair in filter(None, text.replace(" ", "").split(",")):
@@ -140,6 +145,10 @@ class Flags(argparse.ArgumentParser):
         values = vars(flags)
         if values[given.replace("-", "_")] and not any(values[name.replace("-", "_")] for name in any_of):
             self.error(f"--{given} needs " + " or ".join(f"--{name}" for name in any_of))
+
+    def together(self, flags: argparse.Namespace, *names: str) -> None:
+        for given, other in permutations(names, 2):
+            self.needs(flags, given, other)
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\nSee '{self.prog} --help'.\n")

@@ -11,6 +11,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 Address = tuple[str, int]
 
 
+def host_port(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 @asynccontextmanager
 async def serve_probes(
     metrics: Address | None, health: Address | None, why_not_ready: Callable[[], str]

@@ -5,7 +5,8 @@ import os
 from collections.abc import Sequence
 
 from berth_contract.gates import GATES, IGNORED_GATES
-from berth_kube.flags import Flags, duration, port, positive_duration, positive_number
+from berth_kube.flags import Flags, duration, optional_address, port, positive_duration, positive_number
+from berth_kube.tls import configure_grpc
 
 PROGRAM = "berth-scheduler"
 
@@ -33,7 +34,7 @@ def define_flags() -> Flags:
     flags.switch("enable-empty-workload-propagation", False, "List selected clusters that get no replica.")
 
     flags.switch("enable-scheduler-estimator", False, "Ask each cluster's estimator for room.")
-    flags.switch("disable-scheduler-estimator-in-pull-mode", False, "Use only the summary for Pull clusters.")
+    flags.switch("disable-scheduler-estimator-in-pull-mode", False, "Do not dial Pull clusters' estimators.")
     flags.flag(
         "scheduler-estimator-timeout", "3s", "An estimator this slow is marked down.", positive_duration
     )
@@ -51,6 +52,13 @@ def define_flags() -> Flags:
     flags.flag("scheduler-estimator-cert-file", "", "The client certificate for estimators.")
     flags.flag("scheduler-estimator-key-file", "", "The key of that certificate.")
     flags.switch("insecure-skip-estimator-verify", False, "Use TLS, but accept any estimator's certificate.")
+
+    flags.flag(
+        "estimator-listen-address", "", "Where estimators may dial in, such as :10353.", optional_address
+    )
+    flags.flag("estimator-listen-cert-file", "", "The certificate that is served there.")
+    flags.flag("estimator-listen-key-file", "", "The key of that certificate.")
+    flags.flag("estimator-listen-client-ca-file", "", "The CA of the estimators that dial in.")
 
     flags.switch("enable-descheduler", False, "Move replicas that cannot start to other clusters.")
     flags.flag("descheduling-interval", "2m", "How often to look for them.", positive_duration)
@@ -94,8 +102,10 @@ def define_flags() -> Flags:
 def read_flags(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser = define_flags()
     flags = parser.read(arguments)
-    parser.needs(flags, "scheduler-estimator-cert-file", "scheduler-estimator-key-file")
-    parser.needs(flags, "scheduler-estimator-key-file", "scheduler-estimator-cert-file")
+    listening = ("address", "cert-file", "key-file", "client-ca-file")
+    parser.together(flags, *(f"estimator-listen-{each}" for each in listening))
+    parser.needs(flags, "estimator-listen-address", "enable-scheduler-estimator", "enable-descheduler")
+    parser.together(flags, "scheduler-estimator-cert-file", "scheduler-estimator-key-file")
     parser.needs(
         flags,
         "scheduler-estimator-cert-file",
@@ -115,6 +125,7 @@ def main() -> int:
     flags = read_flags()
     # Name lookups run on libuv's four threads, which a few unreachable estimators would otherwise fill.
     os.environ.setdefault("UV_THREADPOOL_SIZE", "32")
+    configure_grpc()
     from berth_kube.service import run_service  # late, so that --help and mistakes answer at once
     from berth_scheduler.service.scheduler import Scheduler
 

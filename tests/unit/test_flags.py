@@ -34,6 +34,14 @@ def test_gates_are_on_unless_turned_off_and_names_beat_classes(given, off):
     assert set(GATES) - scheduler.read_flags([f"--feature-gates={given}"]).gates == off
 
 
+def test_an_estimator_that_dials_out_has_no_port_unless_it_is_asked_to():
+    def port(*given):
+        return estimator.read_flags(["--cluster-name=m1", *given]).server_port
+
+    dialling = [f"--scheduler-{each}" for each in ("address=hub:1", "ca-file=a", "cert-file=c", "key-file=k")]
+    assert (port(), port(*dialling), port(*dialling, "--server-port=10352")) == (10352, None, 10352)
+
+
 def test_the_address_flags_of_old_releases():
     flags = scheduler.read_flags(["--bind-address=127.0.0.1", "--secure-port=10351"])
     assert flags.metrics_bind_address == flags.health_probe_bind_address == ("127.0.0.1", 10351)
@@ -53,6 +61,15 @@ def test_the_address_flags_of_old_releases():
             "--scheduler-estimator-cert-file=c --scheduler-estimator-key-file=k",
             "needs --scheduler-estimator-ca-file",
         ),
+        (scheduler, "--estimator-listen-address=:1", "needs --estimator-listen-cert-file"),
+        (
+            scheduler,
+            "--estimator-listen-address=:1 --estimator-listen-cert-file=c --estimator-listen-key-file=k",
+            "needs --estimator-listen-client-ca-file",
+        ),
+        (estimator, "--cluster-name=m --scheduler-address=hub:1", "needs --scheduler-ca-file"),
+        (estimator, "--cluster-name=m --scheduler-address=hub", "--scheduler-address"),
+        (estimator, "--cluster-name=m --scheduler-key-file=k", "needs --scheduler-address"),
         (estimator, "--v=2", "--cluster-name is required"),
         (estimator, "--cluster-name=m --grpc-auth-cert-file=c", "needs --grpc-auth-key-file"),
         (estimator, "--cluster-name=m --grpc-client-ca-file=c", "needs --grpc-auth-cert-file"),

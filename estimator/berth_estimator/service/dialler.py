@@ -8,15 +8,18 @@ from dataclasses import dataclass
 import grpc
 
 from berth_kube.grpc_tls import TlsFiles
-from berth_kube.probes import Address
+from berth_kube.probes import Address, host_port
 from berth_kube.proxies import proxy_from_environment
 from berth_proto import ATTEND_OPTIONS, CLUSTER_KEY, HELD_KEY, REPLICA_KEY, SCHEDULER_SERVICE
 
 DIAL_SECONDS = 5.0
+_ATTEND = f"/{SCHEDULER_SERVICE}/Attend"
 #: Each dial makes a connection of its own, to any of the name's addresses.
 _OPTIONS = ATTEND_OPTIONS | {
     "grpc.use_local_subchannel_pool": 1,
-    "grpc.service_config": json.dumps({"loadBalancingConfig": [{"pick_first": {"shuffleAddressList": True}}]}),
+    "grpc.service_config": json.dumps(
+        {"loadBalancingConfig": [{"pick_first": {"shuffleAddressList": True}}]}
+    ),
 }
 
 
@@ -47,21 +50,20 @@ class SchedulerStream:
 class Dialler:
     def __init__(self, address: Address, files: TlsFiles, cluster: str) -> None:
         files.check_at_start()
-        host, port = address
-        self.target = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        self._target = host_port(*address)
         self._files = files
         self._cluster = cluster
-        proxy = proxy_from_environment(f"https://{self.target}")
+        proxy = proxy_from_environment(f"https://{self._target}")
         self._options = _OPTIONS | ({"grpc.http_proxy": proxy} if proxy else {"grpc.enable_http_proxy": 0})
 
     async def dial(self, held: Collection[str]) -> SchedulerStream | None:
         """None if it reached one of the replicas in `held`. Raises OSError."""
         cert, key, ca = self._files.read()
         credentials = grpc.ssl_channel_credentials(ca, key, cert)
-        channel = grpc.aio.secure_channel(f"dns:///{self.target}", credentials, list(self._options.items()))
+        channel = grpc.aio.secure_channel(f"dns:///{self._target}", credentials, list(self._options.items()))
         stream = None
         try:
-            attend = channel.stream_stream(f"/{SCHEDULER_SERVICE}/Attend")
+            attend: grpc.aio.StreamStreamMultiCallable[bytes, bytes] = channel.stream_stream(_ATTEND)
             call = attend(metadata=((CLUSTER_KEY, self._cluster), (HELD_KEY, ",".join(held))))
             async with asyncio.timeout(DIAL_SECONDS):
                 if replica := (await call.initial_metadata()).get(REPLICA_KEY):

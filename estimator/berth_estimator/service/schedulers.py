@@ -44,13 +44,14 @@ class Schedulers:
         self._lost = asyncio.Event()
         self._step = FIRST_STEP
         self._wary_until = -math.inf
-        self._last_failure = ""
+        self._logged: set[str] = set()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             while True:
                 if not self._feed.why_not_ready() and (stream := await self._try_dialling()):
-                    self.has_reached_any, self._last_failure = True, ""
+                    self.has_reached_any = True
+                    self._logged.clear()
                     self._held.add(stream.replica)
                     tasks.create_task(self._serve(stream))
                     self._hurry()
@@ -60,9 +61,9 @@ class Schedulers:
         try:
             return await self._dial(sorted(self._held))
         except OSError as error:
-            if (failure := str(error) or "no answer in time") != self._last_failure:
+            if (failure := str(error) or "no answer in time") not in self._logged:
+                self._logged.add(failure)
                 log.warning("cannot reach a scheduler", error=failure, streams=len(self._held))
-            self._last_failure = failure
             return None
 
     async def _serve(self, stream: Stream) -> None:

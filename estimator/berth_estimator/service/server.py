@@ -1,19 +1,23 @@
-"""The estimator service: fills its caches, then opens its port."""
+"""The estimator service: fills its caches, then opens its port or dials out."""
 
 import argparse
 import asyncio
+from contextlib import AsyncExitStack
 from typing import Any
 
 import grpc
 import structlog
 
 from berth_estimator.service import metrics
+from berth_estimator.service.dialler import Dialler
 from berth_estimator.service.informers import Informers
 from berth_estimator.service.karmada_service import KarmadaService
+from berth_estimator.service.schedulers import Schedulers
 from berth_estimator.service.session import Session
 from berth_estimator.service.status import StatusError
 from berth_kube.client import Client
-from berth_kube.grpc_tls import ServerCertificates
+from berth_kube.grpc_tls import ServerCertificates, TlsFiles
+from berth_kube.probes import host_port
 from berth_kube.service import StartupError, running, synced
 from berth_proto import BERTH_SERVICE, KARMADA_SERVICE, MAX_MESSAGE_BYTES
 
@@ -44,25 +48,38 @@ class Estimator:
         if flags.grpc_auth_cert_file:
             certificates = ServerCertificates(flags.grpc_auth_cert_file, flags.grpc_auth_key_file, client_ca)
             self._credentials = certificates.credentials()
+        self._schedulers = None
+        if flags.scheduler_address:
+            files = TlsFiles(flags.scheduler_cert_file, flags.scheduler_key_file, flags.scheduler_ca_file)
+            dialler = Dialler(flags.scheduler_address, files, flags.cluster_name)
+            self._schedulers = Schedulers(self._informers, dialler.dial)
         member = self._informers.member
         metrics.NODES.set_function(lambda: member.node_count)
         metrics.RESERVATIONS.set_function(lambda: len(member.reservations))
 
     def why_not_ready(self) -> str:
-        return self._informers.why_not_ready() or ("" if self._serving else "not serving")
+        if problem := self._informers.why_not_ready():
+            return problem
+        if self._serving or (self._schedulers and self._schedulers.has_reached_any):
+            return ""
+        return "has not reached a scheduler" if self._schedulers else "not serving"
 
     async def run(self) -> None:
         informers = self._informers.all
-        async with running(*(informer.run() for informer in informers)):
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(running(*(informer.run() for informer in informers)))
             await synced(informers)
             self._informers.tick()
-            server = await self._start_server()
-            try:
-                await self._tend()
-            finally:
-                self._serving = False
-                self._stopping.set()
-                await server.stop(GRACE_SECONDS)
+            if self._flags.server_port is not None:
+                stack.push_async_callback(self._stop_server, await self._start_server())
+            if self._schedulers:
+                await stack.enter_async_context(running(self._schedulers.run()))
+            await self._tend()
+
+    async def _stop_server(self, server: grpc.aio.Server) -> None:
+        self._serving = False
+        self._stopping.set()
+        await server.stop(GRACE_SECONDS)
 
     async def _start_server(self) -> grpc.aio.Server:
         async def session(_: object, context: "grpc.aio.ServicerContext[bytes, bytes]") -> None:
@@ -85,10 +102,7 @@ class Estimator:
             ],
             options=list(_SERVER_OPTIONS.items()),
         )
-        host = self._flags.server_bind_address
-        address = (
-            f"[{host}]:{self._flags.server_port}" if ":" in host else f"{host}:{self._flags.server_port}"
-        )
+        address = host_port(self._flags.server_bind_address, self._flags.server_port)
         try:
             if self._credentials:
                 server.add_secure_port(address, self._credentials)

@@ -13,7 +13,7 @@ _ATTRIBUTE = re.compile(r"(?:\\.|[^,+\\])+", re.DOTALL)
 
 def cluster_of(subject: str, clusters: Mapping[str, Cluster]) -> str:
     """`subject` is as RFC 2253 writes it. Raises PermissionError."""
-    attributes = _ATTRIBUTE.findall(subject)
+    attributes: list[str] = _ATTRIBUTE.findall(subject)
     names = [each.removeprefix("CN=") for each in attributes if each.startswith("CN=")]
     for organisation, prefix in _PREFIXES.items():
         if f"O={organisation}" in attributes and len(names) == 1 and names[0].startswith(prefix):

@@ -48,7 +48,8 @@ class InboundLink(Link):
 
     async def serve(self, stream: Transport) -> str:
         """Returns why the stream must end. Cancel it if the peer goes."""
-        self._streams[stream] = ended = asyncio.get_running_loop().create_future()
+        ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self._streams[stream] = ended
         self._arrived.set()
         try:
             return await ended

@@ -130,7 +130,9 @@ class Links:
 
     def _close(self, link: Link) -> None:
         self._answered_at[link.cluster] = now() if link.is_up else link.answered_at
-        self._answered_at = {name: at for name, at in self._answered_at.items() if now() - at < REFUSAL_SECONDS}
+        self._answered_at = {
+            name: at for name, at in self._answered_at.items() if now() - at < REFUSAL_SECONDS
+        }
         self._running.pop(link.cluster).cancel()
         del self.by_cluster[link.cluster]
         with suppress(KeyError):

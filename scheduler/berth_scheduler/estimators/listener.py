@@ -1,8 +1,8 @@
-"""The port that estimators dial in to. It is grpcio's, which bounds what a peer sends before Python sees it."""
+"""The port that estimators dial in to. It is grpcio's, which bounds a peer's messages before we see them."""
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeAlias
@@ -12,7 +12,7 @@ import structlog
 
 from berth_kube.clock import now
 from berth_kube.grpc_tls import ServerCertificates
-from berth_kube.probes import Address
+from berth_kube.probes import Address, host_port
 from berth_kube.service import StartupError
 from berth_proto import ATTEND_OPTIONS, CLUSTER_KEY, HELD_KEY, REPLICA_KEY, SCHEDULER_SERVICE
 from berth_proto.client import berth
@@ -53,11 +53,10 @@ class _AcceptedStream:
 
 class Listener:
     def __init__(
-        self, address: Address, certificates: ServerCertificates, clusters: Mapping[str, Cluster], links: Links
+        self, address: Address, files: Sequence[str], clusters: Mapping[str, Cluster], links: Links
     ) -> None:
-        host, port = address[0] or "::", address[1]
-        self._address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-        self._credentials = certificates.credentials()
+        self._address = host_port(address[0] or "::", address[1])
+        self._credentials = ServerCertificates(*files).credentials()
         self._clusters = clusters
         self._links = links
         self._replica = secrets.token_hex(8)

@@ -4,7 +4,7 @@ import argparse
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext
 from functools import partial
 
 import structlog
@@ -51,11 +51,13 @@ class Scheduler:
             _discovery(flags) if flags.enable_scheduler_estimator or flags.enable_descheduler else None
         )
         self._caches = caches = Caches(client, discovery)
+        listens = flags.estimator_listen_address is not None
         self._links = (
-            Links(caches.clusters, caches.services, discovery, _dialer(flags))
+            Links(caches.clusters, caches.services, discovery, _dialer(flags), listens=listens)
             if discovery and caches.services
             else None
         )
+        self._listening = _listening(flags, caches, self._links) if self._links and listens else nullcontext()
         self._lease = self._lease_named(flags.leader_elect_resource_name)
         self._descheduler_lease = self._lease_named(SOURCE) if flags.enable_descheduler else None
         self._guard = self._lease.guard if self._lease else None
@@ -76,6 +78,7 @@ class Scheduler:
             if self._links:
                 await stack.enter_async_context(running(self._links.run()))
                 await asyncio.sleep(0)
+            await stack.enter_async_context(self._listening)
             stack.push_async_callback(self._events.flush, FLUSH_EVENTS_SECONDS)
             for lease in filter(None, (self._lease, self._descheduler_lease)):
                 stack.push_async_callback(lease.release)
@@ -160,6 +163,17 @@ def _discovery(flags: argparse.Namespace) -> Discovery:
         flags.scheduler_estimator_service_selector,
         flags.disable_scheduler_estimator_in_pull_mode,
     )
+
+
+def _listening(flags: argparse.Namespace, caches: Caches, links: Links) -> AbstractAsyncContextManager[None]:
+    from berth_scheduler.estimators.listener import Listener  # late, since nothing else needs grpcio
+
+    files = (
+        flags.estimator_listen_cert_file,
+        flags.estimator_listen_key_file,
+        flags.estimator_listen_client_ca_file,
+    )
+    return Listener(flags.estimator_listen_address, files, caches.clusters.items, links).listening()
 
 
 def _dialer(flags: argparse.Namespace) -> Dialer:
