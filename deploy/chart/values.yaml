@@ -16,6 +16,14 @@ scheduler:
     secret: ""
     key: ""
   descheduler: false
+  # For estimators that dial in: see docs/pull-clusters.md.
+  listen:
+    # Turns it on. A Secret with tls.crt and tls.key for the host that members dial, and their CA in ca.crt.
+    secret: ""
+    # Of the Service <release>-scheduler-listen. It must pass TLS through.
+    serviceType: LoadBalancer
+    port: 10353
+    annotations: {}
   extraArgs: []
   resources:
     requests: {cpu: 250m, memory: 256Mi}
@@ -34,6 +42,10 @@ scheduler:
 # An estimator for each. Its kubeconfig defaults to the Secret and key <name>-kubeconfig, as in Karmada's manifests.
 #   - name: member1
 #     kubeconfig: {secret: member1-reader, key: config}
+# Inside a member, one can dial out instead, with a Secret that has ca.crt, tls.crt and tls.key. Unless it is given a
+# kubeconfig, it runs as the ServiceAccount of deploy/rbac/estimator.yaml.
+#   - name: edge1
+#     dial: {address: "berth.example.com:10353", secret: berth-dial, serviceAccount: berth-estimator}
 # A member may also set any key of `estimator` below.
 members: []
 

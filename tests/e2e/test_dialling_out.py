@@ -1,15 +1,22 @@
 """Estimators that dial the scheduler, as processes."""
 
+import asyncio
 import signal
 from pathlib import Path
 
 import pytest
 
+from berth_estimator import main as estimator_main
+from berth_proto.client import berth
+from berth_sandbox.api import path_of
 from berth_sandbox.process import free_port, wait_for
 from berth_sandbox.servers import Program, script
+from berth_scheduler import main as scheduler_main
 from tests.e2e.test_descheduler import run_with_stuck_pods
-from tests.support.dialling import Balancer, Hub, agent
-from tests.support.objects import binding, cluster, node
+from tests.support.background import Background
+from tests.support.chart import rbac, render
+from tests.support.dialling import Balancer, Hub, agent, report_on
+from tests.support.objects import DYNAMIC, binding, cluster, node, only
 from tests.support.stage import metric
 
 FLAGS = (
@@ -87,3 +94,87 @@ def test_a_pull_cluster_is_counted_and_descheduled_through_a_change_of_either_en
     wait_for(lambda: metric(standby, "berth_estimator_up", cluster="m1") == 0, "the link to go down")
     assert "has just stopped answering" in stage.refuse(binding("late", 50))
     assert metric(standby, "berth_estimator_up", cluster="m2") is None
+
+
+def test_a_member_hears_only_of_what_could_be_placed_there(stage, hub):
+    taint = {"key": "edge", "effect": "NoSchedule"}
+    tolerant = DYNAMIC | {"clusterTolerations": [{"key": "edge", "operator": "Exists"}]}
+    stage.plane.create_all([cluster("edge", syncMode="Pull", taints=[taint]), cluster("core", 10)])
+    scheduler = stage.scheduler("--enable-scheduler-estimator", *hub.scheduler_flags(port := free_port()))
+    member = stage.enter_context(Eavesdropper(hub, port, "edge"))
+    scheduler.process.wait_until(lambda: metric(scheduler, "berth_estimator_up", cluster="edge"))
+
+    assert stage.place(binding("secret-elsewhere", 1, tolerant | only("core"))) == {"core": 1}
+    assert stage.place(binding("secret-intolerant", 1)) == {"core": 1}
+    stage.refuse(binding("secret-waiting", 50))
+    for name, where in ("secret-foreign", "core"), ("foreign", "edge"):
+        foreign = stage.plane.create(binding(name, 1, schedulerName="other"))
+        stage.plane.patch(foreign, {"spec": {"clusters": [{"name": where, "replicas": 1}]}})
+    stage.refuse(binding("waiting", 50, tolerant))
+
+    def heard(sort):
+        return [each for update in list(member.updates) for each in getattr(update, sort)]
+
+    wait_for(lambda: heard("reservations") and heard("wakeups"), "the reservation and the wake-up")
+    assert {each.workload.rpartition("/")[2] for each in heard("questions")} == {"waiting"}
+    assert [each.workload.rpartition("/")[2] for each in heard("reservations")] == ["foreign"]
+    assert not any(b"secret" in each.SerializeToString() for each in member.updates)
+
+
+class Eavesdropper(Background):
+    """An estimator that has no room, and keeps all that it is sent."""
+
+    def __init__(self, hub, port, name):
+        self.updates, self._dialler = [], hub.dialler(port, name, agent(name))
+
+    async def start(self):
+        self._stream = await self._dialler.dial([])
+        self._answering = asyncio.create_task(self._answer())
+
+    async def stop(self):
+        await self._stream.close()
+
+    async def _answer(self):
+        while True:
+            self.updates.append(update := berth.Update.FromString(await self._stream.read()))
+            await self._stream.write(report_on(update, free=0).SerializeToString())
+
+
+def test_the_chart_installs_both_ends(stage):
+    def install(values):
+        found = render({"image": {"repository": "berth"}} | values)
+        for each in found:
+            collection = path_of(each).rpartition("/")[0]
+            stage.member().call("POST", collection, each, dryRun="All", fieldValidation="Strict")
+        [pod] = [each["spec"]["template"]["spec"] for each in found if each["kind"] == "Deployment"]
+        return pod, {(each["kind"], each["metadata"]["name"]): each.get("spec") for each in found}
+
+    def secret_behind(pod, file):
+        [mount] = [
+            m for m in pod["containers"][0]["volumeMounts"] if m["mountPath"] == str(Path(file).parent)
+        ]
+        return next(each["secret"]["secretName"] for each in pod["volumes"] if each["name"] == mount["name"])
+
+    pod, found = install({"scheduler": {"listen": {"secret": "listen"}}})
+    flags, service = (
+        scheduler_main.read_flags(pod["containers"][0]["args"]),
+        found["Service", "berth-scheduler-listen"],
+    )
+    ports = {each["name"]: each["containerPort"] for each in pod["containers"][0]["ports"]}
+    assert flags.estimator_listen_address == ("", ports[service["ports"][0]["targetPort"]])
+    assert service["selector"] == found["Deployment", "berth-scheduler"]["selector"]["matchLabels"]
+    assert secret_behind(pod, flags.estimator_listen_client_ca_file) == "listen"
+    assert not pod["automountServiceAccountToken"]
+
+    edge = {"name": "edge1", "dial": {"address": "hub.invalid:10353", "secret": "dial"}}
+    pod, found = install({"scheduler": {"enabled": False}, "members": [edge]})
+    flags = estimator_main.read_flags(pod["containers"][0]["args"])
+    assert (flags.scheduler_address, flags.server_port, flags.kubeconfig) == (
+        ("hub.invalid", 10353),
+        None,
+        "",
+    )
+    assert secret_behind(pod, flags.scheduler_key_file) == "dial"
+    assert pod["automountServiceAccountToken"]
+    assert pod["serviceAccountName"] == rbac("estimator")[0]["metadata"]["name"]
+    assert "Secret" not in {kind for kind, _ in found}

@@ -4,6 +4,10 @@ import itertools
 
 import trustme
 
+from berth_contract import REVISION
+from berth_estimator.service.dialler import Dialler
+from berth_kube.grpc_tls import TlsFiles
+from berth_proto.client import berth
 from berth_sandbox.process import free_port, is_listening
 from tests.support.relay import Relay
 
@@ -14,6 +18,16 @@ def agent(cluster):
 
 def estimator_of(cluster):
     return {"common_name": f"berth:estimator:{cluster}", "organization_name": "berth:estimators"}
+
+
+def report_on(update, free=7, stuck=2):
+    return berth.Report(
+        serial=update.serial,
+        applied=update.serial,
+        revision=REVISION,
+        answers=[berth.Answer(free=free) for _ in update.questions],
+        stuck_answers=[berth.StuckAnswer(count=stuck) for _ in update.stuck_questions],
+    )
 
 
 class Balancer(Relay):
@@ -46,6 +60,10 @@ class Hub:
         path = next(self._paths)
         (ca or self.ca).issue_cert(host, **subject).private_key_and_cert_chain_pem.write_to_path(path)
         return path
+
+    def dialler(self, port, cluster, subject, host="127.0.0.1"):
+        identity = str(self.issue(**subject))
+        return Dialler((host, port), TlsFiles(identity, identity, str(self.ca_file)), cluster)
 
     def scheduler_flags(self, port):
         identity = self.issue("127.0.0.1")

@@ -39,7 +39,10 @@ spec:
         {{- end }}
       {{- end }}
     spec:
-      automountServiceAccountToken: false
+      automountServiceAccountToken: {{ not .kubeconfig }}
+      {{- if not .kubeconfig }}
+      serviceAccountName: {{ .serviceAccount | quote }}
+      {{- end }}
       imagePullSecrets: {{ toJson $values.image.pullSecrets }}
       nodeSelector: {{ toJson .settings.nodeSelector }}
       tolerations: {{ toJson .settings.tolerations }}
@@ -62,7 +65,9 @@ spec:
           imagePullPolicy: {{ $values.image.pullPolicy }}
           command: [berth-{{ .component }}]
           args:
-            - --kubeconfig=/etc/berth/kubeconfig/{{ .kubeconfig.key }}
+            {{- with .kubeconfig }}
+            - --kubeconfig=/etc/berth/kubeconfig/{{ .key }}
+            {{- end }}
             - --logging-format=json
             {{- range concat .args .settings.extraArgs }}
             - {{ . | quote }}
@@ -73,8 +78,8 @@ spec:
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 10351}
-            {{- if .cluster }}
-            - {name: grpc, containerPort: 10352}
+            {{- with .grpcPort }}
+            - {name: grpc, containerPort: {{ . }}}
             {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
@@ -91,23 +96,34 @@ spec:
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
           volumeMounts:
+            {{- if .kubeconfig }}
             - {name: kubeconfig, mountPath: /etc/berth/kubeconfig, readOnly: true}
+            {{- end }}
             - {name: tmp, mountPath: /tmp}
             {{- if .side }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
+            {{- end }}
+            {{- if .dialSecret }}
+            - {name: dial, mountPath: /etc/berth/dial, readOnly: true}
             {{- end }}
             {{- range .settings.extraVolumeMounts }}
             - {{ toJson . }}
             {{- end }}
       volumes:
+        {{- with .kubeconfig }}
         - name: kubeconfig
-          secret: {secretName: {{ .kubeconfig.secret | quote }}}
+          secret: {secretName: {{ .secret | quote }}}
+        {{- end }}
         # Certificates that a kubeconfig holds inline are loaded by way of a file.
         - name: tmp
           emptyDir: {medium: Memory, sizeLimit: 16Mi}
         {{- if .side }}
         - name: tls
           secret: {secretName: {{ include "berth.tlsSecret" . | quote }}}
+        {{- end }}
+        {{- with .dialSecret }}
+        - name: dial
+          secret: {secretName: {{ . | quote }}}
         {{- end }}
         {{- range .settings.extraVolumes }}
         - {{ toJson . }}
@@ -123,7 +139,7 @@ spec:
   selector: {{- include "berth.selector" . | nindent 4 }}
   ports:
     - {name: metrics, port: 8080}
-    {{- if .cluster }}
+    {{- if and .cluster .grpcPort }}
     - {name: grpc, port: 10352}
     {{- end }}
 ---

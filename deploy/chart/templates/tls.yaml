@@ -2,7 +2,11 @@
 {{- if ne (empty $tls.serverSecret) (empty $tls.clientSecret) }}
   {{- fail "set both tls.serverSecret and tls.clientSecret, or neither" }}
 {{- end }}
-{{- if and $tls.enabled (not $tls.serverSecret) }}
+{{- $isUsed := .Values.scheduler.enabled }}
+{{- range .Values.members }}
+  {{- $isUsed = or $isUsed (not .dial) }}
+{{- end }}
+{{- if and $tls.enabled $isUsed (not $tls.serverSecret) }}
 {{- $namespace := .Release.Namespace }}
 {{- $existing := dict }}
 {{- range $side := list "server" "client" }}
