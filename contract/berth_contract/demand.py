@@ -112,7 +112,8 @@ def _as_written(demand: Demand) -> Shapes:
             spec = footprint.admitted(template.spec) if template else part.requirements.pod_spec()
             shape = shape_of(demand.namespace, labels, spec)
             if spec.volumes or part.claim_templates:
-                storage = Storage(part.claim_templates, part.first_ordinal, demand.claims)
+                coming = demand.claims
+                storage = Storage(part.claim_templates, part.first_ordinal, coming or (), coming is None)
                 shape = msgspec.structs.replace(shape, storage=storage)
             shapes.append((shape, part.replicas))
     return tuple(shapes)

@@ -59,7 +59,11 @@ class Storage(NamedTuple):
 
     templates: tuple[Claim, ...] = ()
     first_ordinal: int = 0
-    coming: tuple[Claim, ...] | None = ()
+    coming: tuple[Claim, ...] = ()
+    others_may_come: bool = False
+    # A member fills these in.
+    workload: str = ""
+    default_class: str = ""
 
 
 class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
@@ -85,6 +89,14 @@ class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
     def is_for_kube_scheduler(self) -> bool:
         """Otherwise only what a kubelet enforces, and what Karmada counts, is known to hold."""
         return not self.spec.node_name and self.spec.scheduler_name in (DEFAULT_SCHEDULER, "")
+
+    @property
+    def claims_of_each_copy(self) -> list[tuple[str, Claim]]:
+        """By the name of their volumes."""
+        ephemeral = [(each.name, each.ephemeral) for each in self.spec.volumes]
+        return [(each.metadata.name, each) for each in self.storage.templates] + [
+            (name, source.volume_claim_template) for name, source in ephemeral if source
+        ]
 
     def accepts_node(self, labels: Labels) -> bool:
         terms = self.node_terms

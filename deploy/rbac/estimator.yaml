@@ -34,9 +34,16 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list, watch]
-  # To leave a stuck replica where its data is:
+  # To count volumes, and to leave a stuck replica where its data is:
   - apiGroups: [""]
-    resources: [persistentvolumeclaims]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses, csidrivers, csinodes, csistoragecapacities, volumeattachments]
+    verbs: [list, watch]
+  # To count devices:
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from berth_contract.demand import Demand, Shapes
 from berth_contract.shape import shape_of
 from berth_estimator.admission import limit_ranger, optional_plugins, priority, runtime_class, sidecars
+from berth_estimator.admission.claims import with_claims
 from berth_estimator.admission.generated_labels import with_generated_labels
 from berth_estimator.admission.review import Forbidden, Review
 from berth_estimator.admission.size import check_size
@@ -38,7 +39,7 @@ def admit(tables: Tables, demand: Demand, workload: str) -> Admitted:
         if spec.scheduling_gates:
             review.not_judged.append("scheduling gates")
         shape = written if spec is written.spec else shape_of(written.namespace, written.labels, spec)
-        shape = with_generated_labels(shape, review)
+        shape = with_claims(with_generated_labels(shape, review), written.storage, review)
         shapes.append((shape, replicas))
         changed |= shape is not written
     return Admitted(tuple(shapes) if changed else demand.shapes, None, tuple(review.not_judged))

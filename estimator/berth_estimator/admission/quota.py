@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from berth_contract.demand import Shapes
 from berth_contract.shape import Shape
+from berth_estimator.admission.claims import SharedClaims, usage_of_each_copy
 from berth_estimator.cluster.quotas import HAVE_LIMITS, Quota
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.limit import Limit
@@ -26,9 +27,12 @@ class Charges:
         # Pods by namespace. They are turned into usage only once a quota has to be asked.
         self._unbilled: dict[str, dict[Shape, int]] = {}
         self._billed: dict[str, _Charged] = {}
+        self.shared_claims = SharedClaims()
 
     def add(self, shapes: Iterable[tuple[Shape, int]], times: int = 1) -> None:
         for shape, pods in shapes:
+            if shape.storage.coming:
+                self.shared_claims.add(shape, pods * times)
             unbilled = self._unbilled.setdefault(shape.namespace, {})
             unbilled[shape] = unbilled.get(shape, 0) + pods * times
             if not unbilled[shape]:
@@ -56,6 +60,7 @@ def quota_room(tables: Tables, namespace: str, shapes: Shapes, charges: Charges)
     described = [(shape, pods, _scopes(shape)) for shape, pods in shapes]
     # Without LimitRanges we cannot tell whether a pod that states no request will be given one.
     knows_defaults = tables.limit_ranges.readable is not False
+    claimed, own_claims = charges.shared_claims.usage(tables, namespace, [shape for shape, _ in shapes])
     verdicts = []
     for quota in quotas.values():
         wanted: Resources = {}
@@ -65,11 +70,13 @@ def quota_room(tables: Tables, namespace: str, shapes: Shapes, charges: Charges)
                 if knows_defaults and (missing := _unstated(shape, quota)):
                     cause = f"quota {quota.name} requires {missing}"
                     return 0, Limit(cause, f"set {missing} on every container")
-        left = dict(quota.left)
+        left = add(dict(quota.left), claimed, -1)
         for charged_scopes, usage in charged.items():
             if matches(quota.scopes, dict(charged_scopes)):
                 add(left, usage, -1)
         times, name = scarcest(left, {name: amount for name, amount in wanted.items() if name in quota.left})
+        if short := [name for name in own_claims if name in quota.left and left[name] < 0]:
+            times, name = 0, short[0]
         if name:
             limit = Limit(f"quota {quota.name}: {name}", f"raise {name} in quota {quota.name}")
             verdicts.append((max(0, times), limit))
@@ -94,6 +101,7 @@ def _usage(shape: Shape) -> Resources:
         {f"requests.{name}": amount for name, amount in shape.requests.items()}
         | {f"limits.{name}": amount for name, amount in limits.items() if name in HAVE_LIMITS}
         | {"pods": 1}
+        | usage_of_each_copy(shape)
     )
 
 

@@ -5,6 +5,7 @@ from berth_estimator.cluster.pods import MAX_RESOURCES
 
 MAX_POD_RULES = 100
 MAX_LIST = 1000
+MAX_CLAIMS = 256
 
 
 def check_size(shapes: Shapes) -> None:
@@ -16,5 +17,10 @@ def check_size(shapes: Shapes) -> None:
             raise ValueError(f"more than {MAX_RESOURCES} resources")
         if len(shape.ports) > MAX_LIST or len(shape.spec.tolerations) > MAX_LIST:
             raise ValueError(f"more than {MAX_LIST} host ports or tolerations")
+        if (
+            len(shape.spec.volumes) + len(shape.storage.templates) + len(shape.spec.resource_claims)
+            > MAX_CLAIMS
+        ):
+            raise ValueError(f"more than {MAX_CLAIMS} claims for volumes and devices")
     if rules > MAX_POD_RULES:
         raise ValueError(f"more than {MAX_POD_RULES} pod affinity terms and spread constraints")

@@ -1,6 +1,6 @@
 """The pods that are on nodes, and the room that they take there. A pod may be heard of before its node."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 from berth_estimator.cluster.nodes import NodeRecord, NodeTable
@@ -15,6 +15,10 @@ class BoundPods:
         self.index = PodIndex(namespaces)
         #: By `spec.nodeName`. A pod has a seat in the index while its node is known.
         self.on_node: dict[str, dict[str, PodRecord]] = {}
+        #: Those that `without` has taken away for the moment.
+        self.absent: Mapping[str, PodRecord] = {}
+        #: Told when a pod with claims comes to a node (1) or leaves it (-1).
+        self.on_mount: Callable[[PodRecord, int], None] = lambda pod, change: None
         self._nodes = nodes
         self._seats: dict[str, int] = {}
 
@@ -31,6 +35,8 @@ class BoundPods:
 
     def set_pod(self, key: str, old: PodRecord | None, new: PodRecord | None) -> None:
         if old and old.node:
+            if old.claims:
+                self.on_mount(old, -1)
             del self.on_node[old.node][key]
             if not self.on_node[old.node]:
                 del self.on_node[old.node]
@@ -38,6 +44,8 @@ class BoundPods:
                 self._nodes.give_back(row, old.requests)
                 self.index.vacate(old.traits, [self._seats.pop(key)])
         if new and new.node:
+            if new.claims:
+                self.on_mount(new, 1)
             self.on_node.setdefault(new.node, {})[key] = new
             if (row := self._nodes.row_of.get(new.node)) is not None:
                 self._seat(key, new, row)
@@ -47,9 +55,11 @@ class BoundPods:
         """As if these pods were gone. Nobody is told, so nothing else may change meanwhile."""
         for key, pod in pods.items():
             self.set_pod(key, pod, None)
+        self.absent = pods
         try:
             yield
         finally:
+            self.absent = {}
             for key, pod in pods.items():
                 self.set_pod(key, None, pod)
 

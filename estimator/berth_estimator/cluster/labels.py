@@ -22,6 +22,17 @@ def widened(array: Array, size: int) -> Array:
     return np.concatenate([array, np.zeros(size - len(array), array.dtype)])  # type: ignore[return-value]
 
 
+def distinct(columns: list[Counts]) -> tuple[Counts, Counts]:
+    """A row of each combination of these codes, and the number of each row's combination."""
+    combined, size = np.zeros(len(columns[0]), np.int64), 1
+    for codes in columns:
+        if size * (width := int(codes.max(initial=0)) + 1) >= 2**62:
+            combined, size = np.unique(combined, return_inverse=True)[1], len(combined)
+        combined, size = combined * width + codes, size * width
+    _, examples, numbers = np.unique(combined, return_index=True, return_inverse=True)
+    return examples, numbers
+
+
 class LabelColumn:
     """One label key. Each row holds a code for its value, or 0 if it lacks the key."""
 

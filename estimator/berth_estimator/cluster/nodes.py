@@ -97,7 +97,8 @@ class NodeTable:
         #: No real node is smaller.
         self.smallest = dict.fromkeys(self.size, CEILING)
         self.zeros: Counts = np.zeros(0, np.int64)
-        #: Told of each row whose node goes or changes.
+        #: Told of each row whose node comes, and whose node goes. One that changes does both.
+        self.on_add: list[Callable[[int], None]] = []
         self.on_remove: list[Callable[[int], None]] = []
         #: A cluster's workloads share a few lists of tolerations, and its nodes seldom change.
         self.untolerated = lru_cache(maxsize=128)(self._untolerated)
@@ -124,6 +125,8 @@ class NodeTable:
                 self.smallest[resource] = min(self.smallest[resource], size)
         for taint in node.taints:
             self._tainted.setdefault(taint, set()).add(row)
+        for listener in self.on_add:
+            listener(row)
         return row
 
     def remove(self, name: str) -> None:

@@ -41,6 +41,8 @@ class PodRecord(Model, frozen=True):
     unschedulable_since: float | None = None
     #: Whether it is Unschedulable, or is another scheduler's, which need not say so.
     is_passed_over: bool = False
+    #: The PersistentVolumeClaims that it mounts on its node.
+    claims: tuple[str, ...] = ()
 
 
 def pod_record(pod: Pod) -> PodRecord:
@@ -64,7 +66,8 @@ def pod_record(pod: Pod) -> PodRecord:
             raise
         requests = _readable_requests(spec)
     if spec.node_name or terminating or spec.scheduling_gates:
-        return PodRecord(owner, created, traits, requests, _shared_text(spec.node_name), containers)
+        node, claims = _shared_text(spec.node_name), _claims(pod) if spec.volumes else ()
+        return PodRecord(owner, created, traits, requests, node, containers, claims=claims)
     refusals = [
         epoch(each.last_transition_time)
         for each in pod.status.conditions
@@ -85,6 +88,11 @@ def pending_shape(pending: bytes) -> Shape:
 def decode_containers(encoded: bytes) -> tuple[tuple[Container, ...], tuple[Container, ...]]:
     """The init containers, and the others."""
     return msgspec.json.decode(encoded, type=tuple[tuple[Container, ...], tuple[Container, ...]])
+
+
+def _claims(pod: Pod) -> tuple[str, ...]:
+    ephemeral = [f"{pod.metadata.name}-{each.name}" for each in pod.spec.volumes if each.ephemeral]
+    return tuple(dict.fromkeys(pod.spec.claim_names + ephemeral))
 
 
 def _readable_requests(spec: PodSpec) -> Resources:

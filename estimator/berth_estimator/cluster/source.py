@@ -52,6 +52,11 @@ class Table(Source[T]):
         super().__init__(resource, model, shrink, self._store)
         self.by_namespace: dict[str, dict[str, T]] = {}
 
+    @property
+    def is_known(self) -> bool:
+        """Whether what it lacks does not exist. Files that have any of a kind are taken to have all."""
+        return bool(self.by_namespace) if self.readable is None else self.readable
+
     def within(self, namespace: str = "") -> Mapping[str, T]:
         return self.by_namespace.get(namespace) or {}
 

@@ -20,6 +20,7 @@ from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.fit import Fit
 from berth_estimator.counting.scoring import likeliest_nodes
 from berth_estimator.counting.scraps import scraps_for
+from berth_estimator.filters.holds import Hold, Holds
 from berth_estimator.filters.view import View
 from berth_kube.quantity import Resources
 
@@ -41,6 +42,7 @@ class _Group:
     missing: int = 0
     #: Each lot is some distinct rows, the copies on each, what a copy draws, and their seats in the index.
     lots: list[tuple[Counts, Counts, Resources, list[int]]] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)
 
 
 class AssumedPods:
@@ -55,6 +57,8 @@ class AssumedPods:
         self._index = PodIndex(tables.namespaces)
         self._taken: dict[str, Counts] = {}
         self._takers: dict[str, int] = {}
+        self._held: Holds[_Group] = Holds()
+        self._outbid: dict[_Group, None] = {}
         self._left: dict[str, Counts] = {}
         self._left_at = self._rows = 0
         self._groups: dict[Hashable, _Group] = {}
@@ -72,7 +76,7 @@ class AssumedPods:
     def view(self, nodes: Mask, kept_back: Mapping[str, Counts | int] = {}) -> View:
         if self._left_at != self._table.version:
             self._left, self._left_at = {}, self._table.version
-        return View(self._tables, nodes, self._taken, self._left, self._index, kept_back)
+        return View(self._tables, nodes, self._taken, self._left, self._index, self._held, kept_back)
 
     def widest_view(self) -> View:
         return self.view(self._table.real if self.with_elastic is None else self.with_elastic)
@@ -89,6 +93,7 @@ class AssumedPods:
             self._scraps_are_stale = True
             self._lift(group)
             self._unseated.pop(group, None)
+            self._outbid.pop(group, None)
 
     def has_real_node(self, key: Hashable) -> bool:
         group = self._groups.get(key)
@@ -101,6 +106,9 @@ class AssumedPods:
         self._scraps_are_stale = True
         if row in self._on_row:
             self._drawn_on.add(row)
+
+    def spent(self, stock: str, index: int | None) -> None:
+        self._outbid.update(dict.fromkeys(self._held.holders(stock, index)))
 
     def node_removed(self, row: int) -> None:
         self._scraps_are_stale = True
@@ -116,6 +124,10 @@ class AssumedPods:
         if self._rows != len(self._table.real):
             self._rows = len(self._table.real)
             self._taken = {name: widened(column, self._rows) for name, column in self._taken.items()}
+        while self._outbid:
+            group, _ = self._outbid.popitem()
+            self._lift(group)
+            self._unseated[group] = None
         if not (self._unseated or self._room_grew or self._to_retry or self._scraps_are_stale):
             return
         self._release_scraps()
@@ -136,7 +148,7 @@ class AssumedPods:
         lifted = {
             group: group.wanted - pods for key, pods in without.items() if (group := self._groups.get(key))
         }
-        were = [(list(group.lots), group in self._short_of_real_room) for group in lifted]
+        were = [(list(group.lots), group.holds, group in self._short_of_real_room) for group in lifted]
         added = [*((group.shape, rest) for group, rest in lifted.items()), *also]
         extra = [_Group(shape, min(wanted, MAX_ASSUMED)) for shape, wanted in added if wanted > 0]
         try:
@@ -150,7 +162,8 @@ class AssumedPods:
         finally:
             for group in extra:
                 self._lift(group)
-            for group, (lots, short) in zip(lifted, were, strict=True):
+            for group, (lots, holds, short) in zip(lifted, were, strict=True):
+                self._hold(group, holds)
                 for rows, copies, draws, _ in lots:
                     self._occupy(group, rows, copies, draws)
                 if short:
@@ -215,7 +228,9 @@ class AssumedPods:
     def _seat_on(self, group: _Group, nodes: Mask, wanted: int) -> int:
         fit = Fit(group.shape, self.view(nodes))
         if fit.count:
-            self._occupy(group, *likeliest_nodes(fit, wanted), fit.found.draws)
+            rows, copies = likeliest_nodes(fit, wanted)
+            self._hold(group, [hold for take in fit.found.takers for hold in take(rows, copies)])
+            self._occupy(group, rows, copies, fit.found.draws)
         return min(fit.count, wanted)
 
     def _occupy(self, group: _Group, rows: Counts, copies: Counts, draws: Resources) -> None:
@@ -226,7 +241,13 @@ class AssumedPods:
         for row in rows.tolist():
             self._on_row.setdefault(row, set()).add(group)
 
+    def _hold(self, group: _Group, holds: list[Hold]) -> None:
+        group.holds += holds
+        self._held.add(group, holds)
+
     def _lift(self, group: _Group) -> None:
+        self._held.add(group, group.holds, -1)
+        group.holds = []
         self._short_of_real_room.pop(group, None)
         for rows, copies, draws, seats in group.lots:
             for name, amount in draws.items():

@@ -1,6 +1,6 @@
 """The answer to one question: admission, then the nodes and quota, then the workload's own pods."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 
 from berth_contract.demand import MAX_COUNT, Question, Shapes
@@ -12,6 +12,7 @@ from berth_estimator.cluster.labels import Mask
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting import reasons
 from berth_estimator.counting.fit import Fit
+from berth_estimator.counting.ordinals import MAX_SINGLED_OUT, in_turn
 from berth_estimator.counting.outlook import Outlook
 from berth_estimator.counting.own_pods import own_pods
 from berth_estimator.counting.pending import PendingPods
@@ -112,6 +113,36 @@ def _why_not(outlook: Outlook, created: Shape) -> Limit | None:
 
 
 def _count(
+    tables: Tables, outlook: Outlook, question: Question, admitted: Admitted, keeps_headroom: bool
+) -> Estimate:
+    """A StatefulSet's pods are counted in order of ordinal, up to the first that does not fit."""
+    shapes = admitted.shapes
+    if len(shapes) != 1 or shapes[0][1] != 1 or not shapes[0][0].storage.templates:
+        return _count_alike(tables, outlook, question, admitted, keeps_headroom)
+    own = tables.owners.pods.get(question.workload, {})
+    staying = (key for key, pod in own.items() if pod.node and key not in tables.bound.absent)
+    runs = in_turn(tables, shapes[0][0], MAX_COUNT, staying)
+    if not runs[-1][0].storage.templates:
+        unjudged = f"the claims of pods after the first {MAX_SINGLED_OUT} that have some already"
+        admitted = admitted._replace(not_judged=(*admitted.not_judged, unjudged))
+    free = most = 0
+    with ExitStack() as earlier:
+        for shape, pods in runs:
+            found = _count_alike(
+                tables, outlook, question, admitted._replace(shapes=((shape, 1),)), keeps_headroom
+            )
+            free += min(found.free, pods) if free == most else 0
+            most += min(found.free + found.elastic, pods)
+            if found.free + found.elastic < pods or most == MAX_COUNT:
+                break
+            earlier.enter_context(outlook.adding(((shape, pods),)))
+        if len(runs) > 1:
+            found.limit()
+    found.free, found.elastic = free, most - free
+    return found
+
+
+def _count_alike(
     tables: Tables, outlook: Outlook, question: Question, admitted: Admitted, keeps_headroom: bool
 ) -> Estimate:
     shapes, with_elastic = admitted.shapes, outlook.assumed.with_elastic

@@ -12,6 +12,7 @@ from berth_estimator.admission.quota import Charges
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.assumed import AssumedPods
 from berth_estimator.counting.headroom import Headroom
+from berth_estimator.counting.ordinals import in_turn
 from berth_estimator.counting.own_pods import OwnPods
 from berth_estimator.counting.reservations import Reservation
 
@@ -30,6 +31,8 @@ class Outlook:
     def set_reservation(self, workload: str, reservation: Reservation | None) -> None:
         _, before = self.reserved.pop(workload, (None, ()))
         after = reservation.assumed() if reservation else ()
+        if len(after) == 1 and after[0][0].storage.templates:
+            after = in_turn(self._tables, *after[0], self._tables.owners.pods.get(workload, ()))
         if reservation:
             self.reserved[workload] = reservation, after
         if after == before:
@@ -49,10 +52,23 @@ class Outlook:
         _, reserved = self.reserved.get(workload, (None, ()))
         lifted: dict[Hashable, int] = {(workload, part): pods for part, (_, pods) in enumerate(reserved)}
         lifted.update(own.pending.items())
-        changes = [*((shape, -pods) for shape, pods in (*reserved, *own.usage)), *also]
-        with self._tables.bound.without(own.bound), self.assumed.supposing(lifted, also):
-            self.charges.add(changes)
-            try:
-                yield
-            finally:
-                self.charges.add(changes, -1)
+        changes = (*((shape, -pods) for shape, pods in (*reserved, *own.usage)), *also)
+        with (
+            self._tables.bound.without(own.bound),
+            self.assumed.supposing(lifted, also),
+            self._charged(changes),
+        ):
+            yield
+
+    @contextmanager
+    def adding(self, shapes: Shapes) -> Iterator[None]:
+        with self.assumed.supposing({}, shapes), self._charged(shapes):
+            yield
+
+    @contextmanager
+    def _charged(self, shapes: Shapes) -> Iterator[None]:
+        self.charges.add(shapes)
+        try:
+            yield
+        finally:
+            self.charges.add(shapes, -1)

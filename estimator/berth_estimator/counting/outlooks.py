@@ -36,6 +36,7 @@ class Outlooks:
         self._pooled: dict[Asker, None] = {}
         self.shared = self._open(None, True)
         tables.nodes.on_remove.append(self._node_removed)
+        tables.on_spent.append(self._spent)
         tables.node_source.handlers.append(self._node_changed)
         tables.pod_source.handlers += [self.pending.set_pod, self._pod_changed]
         tables.event_source.handlers.append(self._event_changed)
@@ -122,6 +123,10 @@ class Outlooks:
                 for shape, _ in asker.reservations[workload].shapes if is_new else ():
                     outlook.headroom.reserved(shape)
                 outlook.set_reservation(workload, self.reservations.largest(workload, private))
+
+    def _spent(self, stock: str, index: int | None) -> None:
+        for outlook in self._all.values():
+            outlook.assumed.spent(stock, index)
 
     def _node_removed(self, row: int) -> None:
         for outlook in self._all.values():

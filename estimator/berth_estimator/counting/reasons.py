@@ -74,7 +74,7 @@ def _by_other_copies(fit: Fit) -> Limit | None:
         tightest = caps[0] if len(caps) == 1 else min(caps, key=lambda cap: cap.admits(fit.room))
         return Limit(tightest.cause, tightest.remedy)
     if fit.found.together is not None:
-        return Limit("pod affinity: all in one domain", "add room in the smallest domain")
+        return fit.found.why_together
     return None
 
 

@@ -6,6 +6,7 @@ and what it could not judge. A new filter is a new file, and a line here.
 """
 
 from berth_estimator.filters import (
+    dynamic_resources,
     inter_pod_affinity,
     node_affinity,
     node_ports,
@@ -13,6 +14,7 @@ from berth_estimator.filters import (
     node_unschedulable,
     taint_toleration,
     topology_spread,
+    volumes,
 )
 
 #: A node that several of them rule out is counted under the first.
@@ -24,4 +26,6 @@ FILTERS = (
     inter_pod_affinity.constrain,
     topology_spread.constrain,
     node_resources.constrain,
+    volumes.constrain,
+    dynamic_resources.constrain,
 )

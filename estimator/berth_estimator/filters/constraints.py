@@ -7,9 +7,12 @@ from berth_contract.room import ANY_POD, label_tag
 from berth_estimator.admission.generated_labels import GENERATED_KEYS
 from berth_estimator.cluster.labels import Counts, Mask
 from berth_estimator.filters.cap import Cap
+from berth_estimator.filters.holds import Taker
 from berth_estimator.limit import Limit
 from berth_kube.quantity import Resources
 from berth_kube.selectors import Selector
+
+_POD_AFFINITY = Limit("pod affinity: all in one domain", "add room in the smallest domain")
 
 
 class Bar(NamedTuple):
@@ -51,7 +54,9 @@ class Constraints:
         "minds",
         "not_judged",
         "selected",
+        "takers",
         "together",
+        "why_together",
     )
 
     def __init__(self, nodes: Mask) -> None:
@@ -64,8 +69,11 @@ class Constraints:
         self.caps: list[Cap] = []
         #: Each node's domain, if all copies must follow the first into its own.
         self.together: Counts | None = None
+        self.why_together = _POD_AFFINITY
         #: What each copy takes from its node. For assumed pods it adds up in `View.taken`.
         self.draws: Resources = {}
+        #: What else copies take. For assumed pods it adds up in `View.held`.
+        self.takers: list[Taker] = []
         #: See `Room` for these two.
         self.minds: list[str] = []
         self.not_judged: list[str] = []

@@ -1,17 +1,19 @@
 """What a filter looks at: the cluster's tables, and on top of them the pods that are assumed to be coming."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
 from berth_estimator.cluster.labels import Counts, Mask
 from berth_estimator.cluster.pod_index import PodIndex
 from berth_estimator.cluster.tables import Tables
+from berth_estimator.filters.holds import Holds
 from berth_kube.quantity import Resources
 
 
 class View:
-    __slots__ = ("_left", "indexes", "kept_back", "nodes", "table", "tables", "taken")
+    __slots__ = ("_left", "held", "indexes", "kept_back", "nodes", "table", "tables", "taken")
 
     def __init__(
         self,
@@ -20,6 +22,7 @@ class View:
         taken: Mapping[str, Counts],
         left: dict[str, Counts],
         assumed: PodIndex,
+        held: Holds[Any],
         kept_back: Mapping[str, Counts | int] = {},
     ) -> None:
         self.tables = tables
@@ -28,6 +31,7 @@ class View:
         self.nodes = nodes
         #: On each node, what assumed pods take of each thing that a filter has put in `Constraints.draws`.
         self.taken = taken
+        self.held = held
         # Results of `free`, which the maker of this view keeps current or clears.
         self._left = left
         #: Of each resource, what is not offered during a burst.
