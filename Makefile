@@ -34,7 +34,7 @@ bench: $(READY)
 	$(BIN)/python -m bench $(if $(KARMADA),--karmada $(KARMADA)) $(ARGS)
 
 differential: $(READY)
-	BERTH_DIFFERENTIAL_CASES=500 $(BIN)/pytest -s tests/e2e/test_differential.py
+	BERTH_DIFFERENTIAL_CASES=500 $(BIN)/pytest -s tests/e2e/test_differential.py tests/e2e/test_differential_storage.py
 
 soak: $(READY)
 	BERTH_SOAK_SECONDS=600 $(BIN)/pytest -s tests/e2e/test_soak.py
