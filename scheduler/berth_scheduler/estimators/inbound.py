@@ -59,7 +59,8 @@ class InboundLink(Link):
     async def ask(self, questions: list[Question]) -> Mapping[Question, Room | None]:
         if now() < self._expected_until:
             await self.dialled()
-        if not self._is_inbound or self.mode is Mode.DOWN:
+        may_wait = self.mode is Mode.DIALLING or (self.is_up and self.outbox.is_open)
+        if not (self._is_inbound and may_wait):
             return await super().ask(questions)
         began, answers = now(), {}
         try:

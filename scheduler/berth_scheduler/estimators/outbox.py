@@ -46,6 +46,10 @@ class Outbox:
         self._unsent_wakeups: dict[str, None] = {}
 
     @property
+    def is_open(self) -> bool:
+        return self._open
+
+    @property
     def has_unsent_reservations(self) -> bool:
         return bool(self._unsent_reservations)
 
