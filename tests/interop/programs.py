@@ -32,6 +32,14 @@ class Programs:
             if side.is_berth:
                 self.estimators[name].wait_until_ready()
 
+    def run_dialling_estimator(self, name, *flags, side=None):
+        """It has no port, and this does not wait for it to reach a scheduler."""
+        self.stop_estimator(name)
+        self.estimators[name] = (side or self._side).start_estimator(
+            self._members[name], flags, has_port=False
+        )
+        self._started.append(self.estimators[name])
+
     def stop_estimator(self, name, how=signal.SIGTERM):
         if name in self.estimators:
             self.estimators.pop(name).process.stop(how)

@@ -43,18 +43,21 @@ class Side:
     def is_berth(self) -> bool:
         return self.descheduler is None
 
-    def start_estimator(self, member: Member, flags: Sequence[str]) -> Program:
+    def start_estimator(self, member: Member, flags: Sequence[str], *, has_port: bool = True) -> Program:
         identity = member.sandbox.identity("127.0.0.1")
         command: list[str | Path] = [
             self.estimator,
             self._kubeconfig(member, "berth-estimator"),
             f"--cluster-name={member.name}",
-            f"--server-port={member.estimator_port}",
-            f"--grpc-auth-cert-file={identity}",
-            f"--grpc-auth-key-file={identity}",
-            f"--grpc-client-ca-file={member.sandbox.ca_file}",
             _GATES,
         ]
+        if has_port:
+            command += [
+                f"--server-port={member.estimator_port}",
+                f"--grpc-auth-cert-file={identity}",
+                f"--grpc-auth-key-file={identity}",
+                f"--grpc-client-ca-file={member.sandbox.ca_file}",
+            ]
         return Program(member.sandbox, [*command, *flags], None)
 
     def start_scheduler(
