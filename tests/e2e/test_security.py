@@ -11,12 +11,12 @@ import trustme
 
 from berth_kube.client import Client
 from berth_kube.credentials import Kubeconfig
-from berth_sandbox.process import free_port, wait_for
-from tests.support.background import Background
+from berth_sandbox.process import wait_for
 from tests.support.objects import binding, cluster, node
 from tests.support.pki import Pki
 from tests.support.proxy import failure
 from tests.support.stage import metric
+from tests.support.tunnel import Tunnel
 
 
 def test_mutual_tls_refuses_strangers_and_rotates_without_a_restart(stage, tmp_path):
@@ -160,29 +160,3 @@ def test_in_cluster(stage, monkeypatch, tmp_path):
         "kubernetes_asyncio.config.incluster_config.SERVICE_CERT_FILENAME", str(stage.sandbox.ca_file)
     )
     assert whoami(Kubeconfig())["username"] == "admin"
-
-
-class Tunnel(Background):
-    """An HTTP proxy that leads to one port on loopback, whatever it is asked for."""
-
-    def __init__(self, target_port):
-        self.port, self.asked, self._target_port = free_port(), [], target_port
-        self.url = f"http://127.0.0.1:{self.port}"
-
-    async def start(self):
-        self._server = await asyncio.start_server(self._serve, "127.0.0.1", self.port)
-
-    async def stop(self):
-        self._server.close()
-
-    async def _serve(self, reader, writer):
-        self.asked.append((await reader.readuntil(b"\r\n\r\n")).splitlines()[0])
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target_port)
-        writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
-
-        async def copy(source, sink):
-            while data := await source.read(65536):
-                sink.write(data)
-            sink.close()
-
-        await asyncio.gather(copy(reader, far_writer), copy(far_reader, writer))

@@ -55,10 +55,11 @@ class Hub:
         self.ca.cert_pem.write_to_path(self.ca_file)
         self._paths = (folder / f"identity-{number}.pem" for number in itertools.count())
 
-    def issue(self, host="client.invalid", ca=None, **subject):
+    def issue(self, *hosts, ca=None, **subject):
         """A key and its certificate, in one file."""
         path = next(self._paths)
-        (ca or self.ca).issue_cert(host, **subject).private_key_and_cert_chain_pem.write_to_path(path)
+        issued = (ca or self.ca).issue_cert(*hosts or ["client.invalid"], **subject)
+        issued.private_key_and_cert_chain_pem.write_to_path(path)
         return path
 
     def dialler(self, port, cluster, subject, host="127.0.0.1"):

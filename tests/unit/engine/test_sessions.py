@@ -11,7 +11,8 @@ from berth_kube.pods import PodTemplate
 from berth_proto.client import berth
 from berth_scheduler import metrics
 from berth_scheduler.engine.ports import Wakeup
-from berth_scheduler.estimators.outbox import LINGER_SECONDS, MAX_ITEMS, Outbox
+from berth_scheduler.estimators.bounds import MAX_NEWS, MAX_REMARKS, MAX_TEXT
+from berth_scheduler.estimators.outbox import LINGER_SECONDS, MAX_ITEMS, MAX_STUCK_QUESTIONS, Outbox
 from berth_scheduler.estimators.session import HEARTBEAT_SECONDS, Session
 from tests.support import wire
 from tests.support.objects import avoiding, pod_term, read, template
@@ -156,3 +157,42 @@ async def test_the_first_releases_answers_are_taken_to_mind_all_that_they_might(
     plain, minding = await estimator.outbox.ask([QUESTION, Question(lonely, "web")])
     assert (plain.free, plain.limit, plain.minds) == (3, "quota team: pods", {namespace_tag("default")})
     assert minding.minds == {namespace_tag("default"), ANY_POD}
+
+
+async def test_stuck_questions_go_a_few_at_a_time_and_no_count_is_not_zero(estimator):
+    def respond(update):
+        counts = [{"count": 0} if each.name == "known" else {} for each in update.stuck_questions]
+        return berth.Report(serial=update.serial, stuck_answers=counts)
+
+    estimator.respond = respond
+    await estimator.connect()
+    asked = [berth.StuckQuestion(name=name) for name in ["known"] * MAX_STUCK_QUESTIONS + ["unknown"]]
+    assert await asyncio.gather(*map(estimator.outbox.ask_stuck, asked)) == [0] * MAX_STUCK_QUESTIONS + [None]
+    assert [len(each.stuck_questions) for each in estimator.updates[2:]] == [MAX_STUCK_QUESTIONS, 1]
+
+
+@pytest.mark.parametrize(
+    ("report", "complaint"),
+    [
+        ({"serial": 2}, "update 2, which awaits none"),
+        ({"serial": 3}, "update 3, which awaits none"),
+        ({"fired_wakeups": [""] * (MAX_NEWS + 1)}, "names in a report"),
+    ],
+)
+async def test_a_report_that_no_estimator_would_send_ends_it(estimator, report, complaint):
+    await estimator.connect()
+    await estimator.tell(**report)
+    with pytest.raises(ConnectionError, match=complaint):
+        await estimator.session
+
+
+async def test_an_answers_words_are_cut_short_and_stay_text(estimator):
+    long = "\x1b[2J\n" + "x" * 10_000
+    answer = berth.Answer(limit=long, not_judged=[long] * 100, minds=[long])
+    estimator.respond = lambda update: berth.Report(
+        serial=update.serial, revision=REVISION, answers=[answer] * len(update.questions)
+    )
+    await estimator.connect()
+    [room] = await estimator.outbox.ask([QUESTION])
+    assert room.limit == "\\x1b[2J\\n".ljust(MAX_TEXT, "x")
+    assert (room.not_judged, room.minds) == ((room.limit,) * MAX_REMARKS, {ANY_POD})
