@@ -127,10 +127,10 @@ class Overridden:
 
     def __init__(self, overrides: Overrides, named: ObjectReference, packed: bytes) -> None:
         self._overrides, self._named, self._packed = overrides, named, packed
-        self._cluster_wide = overrides.select("", named, lambda: self._labels(()))
         #: By the rules before them, which may have changed the labels by which they select.
         self._namespaced: dict[Rules, Selection] = {}
         self._patched: dict[Rules, Patched] = {}
+        self._cluster_wide = overrides.select("", named, lambda: self._labels(()))
         self.has_rules = bool(self._cluster_wide.rules or self._after(()).rules)
 
     def rules(self, cluster: Cluster) -> Rules:
