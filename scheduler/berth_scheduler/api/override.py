@@ -1,7 +1,9 @@
 """OverridePolicies and ClusterOverridePolicies, down to the changes that could decide where a pod fits."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+import msgspec
 
 from berth_kube.model import Labels, Model, Object, Resource
 from berth_scheduler.api.placement import Affinity
@@ -20,7 +22,7 @@ class Operation(Model, frozen=True):
 
     operator: Operator
     path: str
-    value: Any = None
+    value: msgspec.Raw = msgspec.Raw(b"null")
 
 
 class _Entries(Model, frozen=True):

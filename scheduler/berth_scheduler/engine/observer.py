@@ -232,7 +232,7 @@ class Observer:
         before, self._seen_sources = self._seen_sources, engine.workloads.sources
         self._overridden_scopes, self._changed_claims = set(), set()
         claim_scopes = {key.rpartition("/")[0] for key in claims}
-        for binding in self._each_binding(SLICE // 10):
+        for binding in self._each_binding():
             if binding is None:
                 yield
                 continue
@@ -242,6 +242,7 @@ class Observer:
                 namespace in claim_scopes and self._awaits_any(binding, claims)
             ):
                 self.pods_changed(binding)
+                yield  # patching costs far more than looking
 
     def _differs(self, binding: Binding, workload: Workload | None, sources: Sources) -> bool:
         """Whether its pods would be other than they are with these, in any cluster that matters to it."""
@@ -265,13 +266,13 @@ class Observer:
             return list(clusters.values())
         return [clusters[name] for name in binding.placed if name in clusters]
 
-    def _each_binding(self, at_once: int = SLICE) -> Iterator[Binding | None]:
+    def _each_binding(self) -> Iterator[Binding | None]:
         """With a None wherever there should be a pause."""
         bindings = self._engine.objects.bindings
         for count, key in enumerate(list(bindings), 1):
             if binding := bindings.get(key):
                 yield binding
-            if count % at_once == 0:
+            if count % SLICE == 0:
                 yield None
 
 

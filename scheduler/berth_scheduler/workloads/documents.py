@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from berth_kube.model import Object
+from berth_kube.decoding import decoder
+from berth_kube.model import Labels, Object
 
 Document = dict[str, Any]
 
@@ -34,6 +35,8 @@ _COMMON = (
 #: No header, and tables that are quick to set up.
 _WINDOW_BITS, _MEMORY_LEVEL = -12, 4
 
+_decode = decoder(Document)
+
 
 class WholeObject(Object, frozen=True):
     """Of any kind, without its status."""
@@ -55,8 +58,14 @@ def pack(document: Document) -> bytes:
 
 
 def unpack(packed: bytes) -> Document:
-    document: Document = msgspec.json.decode(zlib.decompressobj(_WINDOW_BITS, _COMMON).decompress(packed))
-    return document
+    return _decode(zlib.decompressobj(_WINDOW_BITS, _COMMON).decompress(packed))
+
+
+def labels_of(document: Document) -> Labels:
+    """A patch may have left anything there."""
+    found = at(document, "metadata.labels")
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {key: value for key, value in pairs if isinstance(value, str)}
 
 
 def at(value: Any, path: str) -> Any:

@@ -10,7 +10,7 @@ from berth_kube.selectors import Selector, matches
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.override import Override, Rule
 from berth_scheduler.api.policy import ResourceSelector
-from berth_scheduler.workloads.documents import at, unpack
+from berth_scheduler.workloads.documents import labels_of, unpack
 from berth_scheduler.workloads.patching import Patched, patched
 
 Rules = tuple[Rule, ...]
@@ -53,10 +53,10 @@ class _Selectors:
             self.of_all.append(filed)
 
     def closely(
-        self, named: ObjectReference, labels_of: Callable[[], Labels]
+        self, named: ObjectReference, get_labels: Callable[[], Labels]
     ) -> Iterator[tuple[str, _Match]]:
         if self._by_label:
-            labels = labels_of()
+            labels = get_labels()
             for label in (None, *labels.items()):
                 for each in self._by_label.get(label, ()):
                     if each.namespace in ("", named.namespace) and matches(each.labels, labels):
@@ -102,11 +102,11 @@ class Overrides:
     def __bool__(self) -> bool:
         return bool(self._rules)
 
-    def select(self, scope: str, named: ObjectReference, labels_of: Callable[[], Labels]) -> Selection:
+    def select(self, scope: str, named: ObjectReference, get_labels: Callable[[], Labels]) -> Selection:
         selectors = self._selectors.get((scope, named.api_version, named.kind))
         if selectors is None and scope not in self._of_everything:
             return _NO_RULES
-        close = tuple(selectors.closely(named, labels_of)) if selectors else ()
+        close = tuple(selectors.closely(named, get_labels)) if selectors else ()
         return self._selection(scope, selectors, named.namespace, close)
 
     def _ordered(
@@ -154,9 +154,4 @@ class Overridden:
         return self._namespaced[first]
 
     def _labels(self, rules: Rules) -> Labels:
-        found = at(self.under(rules).document, "metadata.labels")
-        return (
-            {key: each for key, each in found.items() if isinstance(each, str)}
-            if isinstance(found, dict)
-            else {}
-        )
+        return labels_of(self.under(rules).document)

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import msgspec
 from jsonpatch import JsonPatch, JsonPatchException
 from jsonpointer import JsonPointerException, resolve_pointer
 
+from berth_kube.decoding import shallow
 from berth_scheduler.api.override import Entry, Operation, Rule
 from berth_scheduler.workloads.documents import Document, at
 
@@ -60,11 +62,10 @@ def _set(document: Document, entry: Entry) -> None:
 
 
 def _apply(document: Document, operation: Operation) -> bool:
+    value = msgspec.json.decode(shallow(operation.value))
     try:
         path = _counted_from_the_start(document, operation) if "/-" in operation.path else operation.path
-        JsonPatch([{"op": operation.operator, "path": path, "value": operation.value}]).apply(
-            document, in_place=True
-        )
+        JsonPatch([{"op": operation.operator, "path": path, "value": value}]).apply(document, in_place=True)
     except (JsonPatchException, JsonPointerException, TypeError):
         return False
     return True

@@ -12,7 +12,7 @@ from berth_kube.decoding import without_nulls
 from berth_kube.model import Model, ObjectReference, Resource
 from berth_kube.pods import PodAffinity, PodTemplate
 from berth_kube.volumes import Claim
-from berth_scheduler.workloads.documents import Document, WholeObject, at, document_of, pack
+from berth_scheduler.workloads.documents import Document, WholeObject, at, document_of, labels_of, pack
 from berth_scheduler.workloads.kinds import Group, Kind, is_custom, kind_of
 
 #: With this label, each member's own autoscaler sets the count, and Karmada's is ignored.
@@ -93,7 +93,7 @@ def read_templates(named: ObjectReference, document: Document) -> Workload:
         suspended=at(document, kind.suspend) is True,
         is_ordered=at(document, "spec.podManagementPolicy") == "OrderedReady",
         has_claims=bool(claim_templates or claim_names),
-        retains_replicas=(at(document, "metadata.labels") or {}).get(RETAIN_REPLICAS) == "true",
+        retains_replicas=labels_of(document).get(RETAIN_REPLICAS) == "true",
         counts=tuple([count for _, count, _ in found]),
         components=tuple([name.lower() for name, _, _ in found if name]),
         claim_names=claim_names,

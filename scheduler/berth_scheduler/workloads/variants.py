@@ -155,7 +155,9 @@ class Variants:
             pods = self._pods_of(workload) if workload.demand else None
             if pods and pods.encoded != before.encoded and self.binding.is_workload:
                 pods = pods._replace(declared=self._redeclared(pods.encoded))
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            pods = None
+        except ValueError as error:
             if not self._is_custom:
                 return before._replace(fault=f"after {rules[-1].source}, the template is invalid: {error}")
             pods = None

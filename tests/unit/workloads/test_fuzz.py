@@ -84,5 +84,5 @@ def test_any_patch_gives_pods_or_a_cause():
         first = override("a", rule(*operations), namespace=None)
         relabel = rule(labelsOverrider=[{"operator": "add", "value": {"a": "b"}}])
         then = override("b", relabel, selectors=[selecting(found["kind"], found["apiVersion"], labels={})])
-        pods = pods_in("m1", found, claim("data"), first, then, binding=binding)
+        pods = pods_in("m1", found, claim("data"), first, *[then][: seed % 2], binding=binding)
         assert pods.demand.parts and pods.declared.parts, seed

@@ -1,5 +1,7 @@
 """Which overrides apply, in what order, and what they make of a pod."""
 
+from functools import reduce
+
 import pytest
 
 from berth_kube import kinds
@@ -112,6 +114,8 @@ def test_a_bare_pods_labels_are_its_own():
         ([op("replace", CPU.replace("/0/", "/-1/"), "2")], 2),
         ([op("add", f"{POD}/affinity", None), op("add", f"{POD}/nodeSelector")], 1),
         ([op("add", "/metadata/annotations/a~1b", "c"), op("remove", "/metadata/finalizers/0")], 1),
+        ([op("replace", "/metadata/labels", "text")], 1),
+        ([op("add", "/spec/deep", reduce(lambda inner, _: [inner], range(600), []))], 1),
         ([op("add", f"{POD}/containers/0/args/-", "--after-an-args-overrider")], 1),
     ],
 )
