@@ -15,14 +15,14 @@ from berth_kube.volumes import Claim
 
 def with_claims(shape: Shape, storage: Storage, review: Review) -> Shape:
     """`storage` is that of the shape as written."""
+    if not (shape.spec.volumes or storage.templates or shape.spec.resource_claims):
+        return shape
     if shape.spec.resource_claims:
         quotas = review.tables.quotas.within(shape.namespace).values()
         if any("resource.k8s.io" in name for quota in quotas for name in quota.left):
             review.not_judged.append("quotas on devices and ResourceClaims")
-    if len(review.demand.parts) > 1 and (shape.spec.resource_claims or shape.claims_of_each_copy):
+    if len(review.demand.parts) > 1:
         review.not_judged.append("whether components compete for volumes or devices")
-    if not (shape.spec.volumes or storage.templates):
-        return shape
     volumes = review.tables.volumes
     # A claim template takes the place of a volume of its name.
     replaced = {each.metadata.name for each in storage.templates}
@@ -46,14 +46,9 @@ def out_of_range(tables: Tables, shape: Shape) -> Limit | None:
                 size = claim.spec.size
                 least, most = bounds.least.get("storage", size), bounds.most.get("storage", size)
                 if not least <= size <= most:
-                    rule = (
-                        f"at least {show('storage', least)}"
-                        if size < least
-                        else f"at most {show('storage', most)}"
-                    )
-                    return Limit(
-                        f"LimitRange {name}: {rule} per claim", f"claim {rule}, or change LimitRange {name}"
-                    )
+                    side, bound = ("least", least) if size < least else ("most", most)
+                    rule, remedy = f"at {side} {show('storage', bound)}", f"or change LimitRange {name}"
+                    return Limit(f"LimitRange {name}: {rule} per claim", f"claim {rule}, {remedy}")
     return None
 
 
@@ -81,6 +76,8 @@ class SharedClaims:
     def usage(self, tables: Tables, namespace: str, own: list[Shape]) -> tuple[Resources, list[str]]:
         """Of these claims together with those of `own`, and the names of what the latter use."""
         total: Resources = {}
+        if namespace not in self._pods and not any(shape.storage.coming for shape in own):
+            return total, []
         reserved, asked = (
             {each.metadata.name: _usage(each, shape) for shape in shapes for each in _to_come(tables, shape)}
             for shapes in (self._pods.get(namespace, ()), own)

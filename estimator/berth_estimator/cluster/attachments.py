@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from berth_estimator.cluster.claims import claim_stock
+from berth_estimator.cluster.claims import ClaimRecord, claim_stock
 from berth_estimator.cluster.inventory import OnSpent
 from berth_estimator.cluster.labels import Counts, widened
 from berth_estimator.cluster.nodes import CEILING, NodeTable
@@ -16,7 +16,6 @@ from berth_estimator.cluster.storage_kinds import (
     CsiNode,
     NodeDriver,
     VolumeAttachment,
-    VolumeRecord,
 )
 from berth_estimator.cluster.volumes import Volumes
 from berth_kube import kinds
@@ -48,6 +47,9 @@ class Attachments:
         self._volumes = volumes
         self._on_spent = on_spent
         self._volume_of: dict[str, Attachable | None] = {}
+        self._claims_of: dict[str, dict[str, int]] = {}
+        # The mounted claims whose volumes are not known, so that their classes name their drivers.
+        self._by_class: set[str] = set()
         self._users: dict[Attachable, dict[str, int]] = {}
         # By driver: on each node, the limit less CEILING, if there is one, and less what is attached.
         self._by_node: dict[str, dict[str, int]] = {}
@@ -55,7 +57,8 @@ class Attachments:
         self._limits: dict[str, dict[str, int]] = {}
         self.csi_nodes.handlers.append(self._set_csi_node)
         self.attachments.handlers.append(self._set_attachment)
-        volumes.claims.handlers.append(lambda key, *_: self._recount(key))
+        volumes.claims.handlers.append(self._set_claim)
+        volumes.classes.handlers.append(self._set_class)
         volumes.volumes.handlers.append(self._set_volume)
         nodes.on_add.append(self._node_added)
 
@@ -87,11 +90,21 @@ class Attachments:
                 self._on_spent(claim_stock(key), None)
             if key not in self.mounts:
                 del self._volume_of[key]
+                self._by_class.discard(key)
 
-    def _set_volume(self, _: str, old: VolumeRecord | None, new: VolumeRecord | None) -> None:
-        for each in (old, new):
-            if each:
-                self._recount(each.claim)
+    def _set_claim(self, key: str, old: ClaimRecord | None, new: ClaimRecord | None) -> None:
+        for each, change in ((old, -1), (new, 1)):
+            if each and each.volume:
+                _tally(self._claims_of, each.volume, key, change)
+        self._recount(key)
+
+    def _set_volume(self, key: str, *_: object) -> None:
+        for claim in self._claims_of.get(key.rpartition("/")[2], ()):
+            self._recount(claim)
+
+    def _set_class(self, *_: object) -> None:
+        for claim in list(self._by_class):
+            self._recount(claim)
 
     def _recount(self, claim: str) -> None:
         if claim in self.mounts:
@@ -102,10 +115,12 @@ class Attachments:
 
     def _attachable(self, key: str) -> Attachable | None:
         namespace, _, name = key.rpartition("/")
+        self._by_class.discard(key)
         if (claim := self._volumes.claims.get(name, namespace)) is None:
             return None
         if volume := self._volumes.volumes.get(claim.volume):
             return (volume.driver, claim.volume) if volume.driver else None
+        self._by_class.add(key)
         found = self._volumes.classes.get(claim.storage_class or "")
         return (found.provisioner, claim.volume or key) if found else None
 

@@ -107,6 +107,7 @@ class Devices:
         self.selectors = DeviceSelectors(self.inventory)
         self._on_spent = on_spent
         self._pools: dict[str, dict[int, dict[str, SliceRecord]]] = {}
+        self._slice_of: dict[str, str] = {}
         self._claims_on: Counter[str] = Counter()
         self._of_pod: dict[str, dict[str, tuple[str, ...]]] = {}
         self._derived: tuple[int, Layout | None, dict[Hashable, Any]] = 0, None, {}
@@ -133,7 +134,7 @@ class Devices:
             was_offered = old.generation == max(generations)
             del generations[old.generation][key]
             if was_offered:
-                self._withdraw([old])
+                self._withdraw({key: old})
             if not generations[old.generation]:
                 del generations[old.generation]
                 if not generations:
@@ -145,7 +146,7 @@ class Devices:
             newest = max(generations, default=new.generation)
             generations.setdefault(new.generation, {})[key] = new
             if new.generation > newest:
-                self._withdraw(generations[newest].values())
+                self._withdraw(generations[newest])
             if new.generation >= newest:
                 self._offer({key: new})
 
@@ -153,15 +154,16 @@ class Devices:
         for name, found in slices.items():
             first = zlib.crc32(name.encode()) << 16
             for order, (key, labels, reach) in enumerate(found.devices, first):
+                self._slice_of[key] = name
                 self.inventory.add(key, labels, reach, order=order, claims=self._claims_on[key])
 
-    def _withdraw(self, slices: Iterable[SliceRecord]) -> None:
-        inventory = self.inventory
-        for found in slices:
-            for key, labels, _ in found.devices:
+    def _withdraw(self, slices: dict[str, SliceRecord]) -> None:
+        for name, found in slices.items():
+            for device in found.devices:
                 # A device that moves may appear in its new slice before it leaves the old.
-                if key in inventory.slot_of and inventory.labels.rows[inventory.slot_of[key]] is labels:
-                    inventory.discard(key)
+                if self._slice_of.get(device.key) == name:
+                    del self._slice_of[device.key]
+                    self.inventory.discard(device.key)
 
     def _set_claim(self, key: str, old: DeviceClaimRecord | None, new: DeviceClaimRecord | None) -> None:
         self._on_spent(device_claim_stock(key), None)

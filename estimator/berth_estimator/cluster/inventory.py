@@ -33,12 +33,13 @@ class Inventory:
         return len(self.labels)
 
     def add(self, key: str, labels: Labels, reach: Reach, **numbers: int) -> None:
+        site = self.sites.enter(reach)  # first, so that an update does not close its site and open it again
         self.discard(key)
         self.slot_of[key] = slot = self.labels.add(labels)
         self._reaches[slot] = reach
         if len(self.labels) > len(self.numbers["site"]):
             self.numbers = {name: widened(column, len(self.labels)) for name, column in self.numbers.items()}
-        for name, number in (*numbers.items(), ("site", self.sites.enter(reach))):
+        for name, number in (*numbers.items(), ("site", site)):
             self.numbers[name][slot] = min(number, CEILING)
         self.version += 1
         self._places = None

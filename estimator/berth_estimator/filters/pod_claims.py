@@ -71,11 +71,11 @@ def _traced(name: str, key: str, claim: ClaimRecord, view: View, found: Constrai
     class_name = tables.default_class() if claim.storage_class is None else claim.storage_class
     storage_class = tables.classes.get(class_name)
     driver = storage_class.provisioner if storage_class else ""
+    # Files that lack a class, and have no volumes at all, have none of that class.
+    knows_volumes = tables.volumes.is_known or (tables.volumes.readable is None and not storage_class)
     if not storage_class and claim.storage_class != "" and not tables.classes.is_known:
         found.not_judged.append(f"claim {name}, since StorageClasses were not read")
-    elif not driver and not (
-        tables.volumes.is_known or (tables.volumes.readable is None and not storage_class)
-    ):
+    elif not driver and not knows_volumes:
         found.not_judged.append(f"claim {name}, since PersistentVolumes were not read")
     else:
         return PodClaim(

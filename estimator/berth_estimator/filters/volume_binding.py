@@ -71,9 +71,8 @@ def _without_provisioner(claim: PodClaim, size: str) -> tuple[Limit, str]:
     if claim.storage_class:
         return Limit(f"free {volumes}", f"add {volumes}"), f"no free volume of {size} in class {name}"
     if name:
-        return Limit(
-            f"free {volumes}", f"create StorageClass {name}, or {volumes}"
-        ), f"no StorageClass {name}"
+        remedy = f"create StorageClass {name}, or {volumes}"
+        return Limit(f"free {volumes}", remedy), f"no StorageClass {name}"
     remedy = f"name a StorageClass, make one the default, or add {volumes}"
     return Limit(f"free {volumes}", remedy), f"claim {claim.name} has no StorageClass and no free volume"
 

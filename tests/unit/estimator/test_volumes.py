@@ -313,10 +313,15 @@ def test_very_many_retained_claims_are_not_judged(monkeypatch):
 
 
 def test_a_claim_of_a_nonsensical_size_fails_only_its_own_question():
-    found = member(storage_class())
+    found = member(storage_class(), quota("q", {"requests.storage": "3Gi"}))
     found._on_fault = lambda error: None
-    assert "not a quantity" in room(found, asking(volumes=[ephemeral("much")])).limit
-    assert room(found, SCRATCH).free == ALL
+    for nonsense in (
+        asking("bad", volumes=[ephemeral("much")]),
+        asking("bad", volumes=[mounted("data")], coming=[volume_claim("data", "-1")]),
+    ):
+        found.reserve(nonsense, 1)
+        assert room(found, SCRATCH).free == 3
+        assert room(found, nonsense).limit.startswith("cannot be counted: storage")
 
 
 def test_components_that_each_want_volumes_are_not_judged_together():
