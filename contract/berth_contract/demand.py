@@ -119,6 +119,15 @@ def _as_written(demand: Demand) -> Shapes:
     return tuple(shapes)
 
 
+class Victim(NamedTuple):
+    """A workload that could be lowered."""
+
+    workload: str
+    replicas: int
+    #: One of a higher rank is taken only if all those of lower ranks would not be enough.
+    rank: int
+
+
 class Question(NamedTuple):
     """How many more of `demand` fit in one cluster?"""
 
@@ -129,6 +138,9 @@ class Question(NamedTuple):
     without_reservations: bool = False
     #: Pods that a stock scheduler has placed here. It makes no reservations.
     assumed: Shapes = ()
+    #: In order of preference. The answer then has offers of up to `wanted` more than are free.
+    victims: tuple[Victim, ...] = ()
+    wanted: int = 0
 
 
 _decode_demand = msgspec.json.Decoder(Demand).decode

@@ -1,5 +1,7 @@
 """An estimator's answer, and the tags that say which other pods could change it."""
 
+from typing import NamedTuple
+
 import msgspec
 
 from berth_contract.demand import Demand
@@ -7,6 +9,14 @@ from berth_kube.quantity import Resources
 
 #: Every pod bears this tag.
 ANY_POD = "*"
+
+
+class Offer(NamedTuple):
+    """So many more are sure to fit if these victims lose so many replicas, whichever pods those are."""
+
+    room: int
+    #: Each victim is given by its place in the question.
+    taken: tuple[tuple[int, int], ...]
 
 
 class Room(msgspec.Struct, frozen=True, gc=False):
@@ -26,6 +36,7 @@ class Room(msgspec.Struct, frozen=True, gc=False):
     not_judged: tuple[str, ...] = ()
     #: How many of the question's `placed` could not run here under this demand. If any, `free` is 0.
     unfit: int = 0
+    offers: tuple[Offer, ...] = ()
 
 
 def namespace_tag(namespace: str) -> str:

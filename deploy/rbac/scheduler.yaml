@@ -33,6 +33,10 @@ rules:
   - apiGroups: [autoscaling.karmada.io]
     resources: [federatedhpas]
     verbs: [list, watch]
+  # Without this, a policy that names a PriorityClass preempts nothing.
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [list, watch]
   # Pod templates. Without these, estimates go by the binding's replicaRequirements.
   - apiGroups: [apps]
     resources: [deployments, statefulsets, replicasets, daemonsets]

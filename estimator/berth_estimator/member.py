@@ -1,6 +1,7 @@
 """One member cluster: takes in its objects as they change, and says how many of something fit."""
 
 from collections.abc import Callable
+from functools import partial
 
 from berth_contract.demand import Question
 from berth_contract.pools import NodePool
@@ -14,6 +15,7 @@ from berth_estimator.counting.outlooks import Outlooks
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.counting.stuck import stuck_replicas
 from berth_estimator.limit import Limit
+from berth_estimator.preemption.offers import offers
 
 
 class Member:
@@ -48,9 +50,12 @@ class Member:
         )
         try:
             self._outlooks.settle(outlook)
-            return estimate(
-                self.tables, self._outlooks.pending, outlook, question, keeps_headroom=self.keeps_headroom
-            )
+            count = partial(estimate, self.tables, self._outlooks.pending, outlook, question)
+            if not question.victims:
+                return count(keeps_headroom=self.keeps_headroom)
+            found = count(keeps_headroom=False)
+            found.offers = offers(self.tables, outlook, found, lambda: count(keeps_headroom=False).free)
+            return found
         except Exception as error:
             self._on_fault(error)
             return Estimate(question, Admitted(()), known_limit=uncountable(error))

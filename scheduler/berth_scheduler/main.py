@@ -64,6 +64,7 @@ def define_flags() -> Flags:
     flags.flag("descheduling-interval", "2m", "How often to look for them.", positive_duration)
     flags.flag("unschedulable-threshold", "5m", "How long a replica must have been stuck.", duration)
 
+    flags.switch("enable-preemption", False, "Let policies that ask for it lower bindings of lower priority.")
     flags.flag("policy-defaults", "", "Berth's annotations for policies that lack them, as name=value,...")
     flags.flag("rebalance-after", "5m", "How long a cause to rebalance must have held.", duration)
     flags.flag(

@@ -56,6 +56,8 @@ _BY_EVENT = {
     "MoveStarted": _MOVES.labels("started"),
     "MoveSucceed": _MOVES.labels("finished"),
     "MoveFailed": _MOVES.labels("undone"),
+    "PreemptionInitiated": Counter("berth_preemptions_total", "Claims for which victims were chosen."),
+    "Preempted": Counter("berth_preemption_victims_total", "Bindings lowered for one of higher priority."),
 }
 
 

@@ -14,8 +14,12 @@ def test_a_failover_runs_what_fits_and_the_rest_once_the_cluster_is_back(fleet):
     web = fleet.deploy(workload("web", 14))
     fleet.runs(web, m1=7, m2=7)
     fleet.taint("m1")
-    fleet.runs(web, m2=12, within=90)
+    fleet.runs(web, m1=7, m2=12, within=90)  # the evicted ones serve for as long as Karmada lets them
     assert fleet.decided(web, "Unschedulable").startswith("12 of 14 placed")
+    binding = fleet.binding(web)
+    ending = [task | {"gracePeriodSeconds": 1} for task in binding["spec"]["gracefulEvictionTasks"]]
+    fleet.plane.patch(binding, {"spec": {"gracefulEvictionTasks": ending}})
+    fleet.runs(web, m2=12)
     fleet.untaint("m1")
     fleet.runs(web, m1=2, m2=12)
     fleet.decided(web)

@@ -12,7 +12,7 @@ from functools import cache
 import msgspec
 from msgspec.structs import replace
 
-from berth_contract.room import Room
+from berth_contract.room import Offer, Room
 from berth_kube.model import Meta, ObjectReference
 from berth_kube.selectors import Taint
 from berth_scheduler.api.binding import APPLIED_PLACEMENT, BindingObject, Target, binding_of
@@ -92,7 +92,16 @@ class Estimator:
                 free -= max(0, question.placed - self._existing(workload))
             elif not question.without_reservations:
                 free -= max(0, count - self._existing(workload))
-        return Room(max(0, free), "cpu")
+        return Room(max(0, free), "cpu", offers=tuple(self._offers(question, free)))
+
+    def _offers(self, question, free):
+        leaving = sum(
+            self._plane.leaving(self._cluster, each.workload.split("/", 2)[2]) for each in question.victims
+        )
+        pods = [place for place, each in enumerate(question.victims) for _ in range(each.replicas)]
+        for room in range(1, question.wanted + 1):
+            if (count := max(0, room + max(0, -free) - leaving)) <= len(pods):
+                yield Offer(room, tuple(Counter(pods[:count]).items()))
 
     def tell(self, observer):
         for workload, count in list(self.reservations.items()):
@@ -155,8 +164,8 @@ class Leader(Outputs):
         for key, plan in plans:
             fate = plane.fates.pop(0) if plane.fates and plan.writes_spec else "lands"
             lands = fate in ("lands", "lands unanswered")
-            written = [lands and plane.write_spec(change) for change in plan.changes]
-            if fate == "lands" and all(written):
+            written = lands and all(plane.write_spec(change) for change in plan.changes)
+            if fate == "lands" and written:
                 self.engine.confirm(plan)
                 for change in plan.changes:
                     plane.write_status(change)
@@ -280,6 +289,10 @@ class Plane:
     def free(self, cluster):
         return self.cpus[cluster] - sum([len(each.created_at) for each in self.pods[cluster].values()])
 
+    def leaving(self, cluster, key):
+        pods = self.pods[cluster].get(key)
+        return max(0, len(pods.created_at) - self[key].placed.get(cluster, 0)) if pods else 0
+
     def reserved(self, cluster):
         return sum(each.held for each in self.engine.ledger.holding(cluster))
 
@@ -327,6 +340,8 @@ class Plane:
                 binding and binding.generation == change.binding.generation and not change.writes_spec
             )
         self.on_write(change)
+        if change.notice:
+            self.events.append((binding.name, *change.notice[:2]))
         stored = self._annotations.setdefault(binding.key, {})
         stored |= change.annotations
         fields = {"applied_placement": stored.get(APPLIED_PLACEMENT) or binding.applied_placement}
@@ -436,4 +451,4 @@ def _read_back(annotations):
     """The fields that Berth's own annotations give, as its reader finds them."""
     found = objects.read(objects.binding("any"), BindingObject)
     read = binding_of(replace(found, metadata=Meta("any", annotations=annotations)))
-    return {name: getattr(read, name) for name in ("rescheduled", "move", "owed")}
+    return {name: getattr(read, name) for name in ("rescheduled", "move", "owed", "claim")}

@@ -95,6 +95,10 @@ class AssumedPods:
             self._unseated.pop(group, None)
             self._outbid.pop(group, None)
 
+    def waiting(self) -> list[tuple[Shape, int]]:
+        """The pods that have no node to be assumed onto."""
+        return [(group.shape, group.missing) for group in self._short_of_real_room if group.missing]
+
     def has_real_node(self, key: Hashable) -> bool:
         group = self._groups.get(key)
         return bool(group and group.lots and group.on_real)

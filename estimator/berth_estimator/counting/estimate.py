@@ -4,7 +4,7 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 
 from berth_contract.demand import MAX_COUNT, Question, Shapes
-from berth_contract.room import Room, namespace_tag
+from berth_contract.room import Offer, Room, namespace_tag
 from berth_contract.shape import Shape
 from berth_estimator.admission.admit import Admitted, admit
 from berth_estimator.admission.quota import quota_room
@@ -36,6 +36,7 @@ class Estimate:
     fits: tuple[Fit, ...] = ()
     #: What binds, if it is known or is not the first of those.
     known_limit: Limit | None = None
+    offers: tuple[Offer, ...] = ()
 
     def limit(self) -> Limit:
         if self.known_limit is None:
@@ -59,6 +60,7 @@ class Estimate:
             self._admitted_requests(),
             tuple(dict.fromkeys(not_judged)) if not_judged else (),
             self.unfit,
+            self.offers,
         )
 
     def _admitted_requests(self) -> Resources:

@@ -27,6 +27,8 @@ class Column:
     """How many copies each node could take, if one thing were all that mattered."""
 
     __slots__ = ("_limit", "copies")
+    #: Whether it is one of the node's allocatable resources, which any pod that goes gives back.
+    is_resource = False
 
     def __init__(self, copies: Counts, limit: Limit) -> None:
         self.copies = copies

@@ -27,6 +27,7 @@ class _Resource(Column):
     """Every estimate makes these, so their words are left until they are asked for."""
 
     __slots__ = ("_amount", "_name", "_table")
+    is_resource = True
 
     def __init__(self, copies: Counts, table: NodeTable, name: str, amount: int) -> None:
         self.copies = copies

@@ -9,7 +9,7 @@ import grpc
 import structlog
 
 from berth_contract import REVISION
-from berth_contract.demand import MAX_COUNT, Demand, Question, decode_demand
+from berth_contract.demand import MAX_COUNT, Demand, Question, Victim, decode_demand
 from berth_contract.pools import decode_pools
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.member import Member, uncountable
@@ -170,6 +170,8 @@ class Session:
                 answer.requests.update(room.requests)
                 answer.not_judged.extend(room.not_judged)
                 answer.unfit = room.unfit
+            for offer in room.offers:
+                answer.offers.add(room=offer.room, taken=dict(offer.taken))
         metrics.record_request("Session", "success", time.perf_counter() - began)
 
     async def _tell_news(self, stopping: asyncio.Event) -> None:
@@ -209,7 +211,13 @@ def _demand(demands: Sequence[bytes], index: int) -> Demand:
 
 def _question(asked: berth.Question, demands: Sequence[bytes]) -> Question:
     placed = min(asked.placed, MAX_COUNT)
-    return Question(_demand(demands, asked.demand), asked.workload, placed, asked.without_reservations)
+    question = Question(_demand(demands, asked.demand), asked.workload, placed, asked.without_reservations)
+    if not asked.HasField("victims"):
+        return question
+    listed = asked.victims
+    _at_most(MAX_ITEMS, "victims in a question", listed.workloads)
+    victims = map(Victim._make, zip(listed.workloads, listed.replicas, listed.ranks, strict=True))
+    return question._replace(victims=tuple(victims), wanted=min(listed.wanted, MAX_COUNT))
 
 
 def _check_size(update: berth.Update) -> None:

@@ -70,6 +70,7 @@ class Wakeups:
 def likeness(member: Member, question: Question) -> Hashable:
     """Equal for questions with one answer. The name of a new, plain Deployment changes nothing."""
     workload = question.workload
-    if workload.startswith("apps/Deployment/") and question.demand.is_plain and not member.knows(workload):
+    is_plain = workload.startswith("apps/Deployment/") and question.demand.is_plain
+    if is_plain and not question.victims and not member.knows(workload):
         return question.demand, question.without_reservations
     return question

@@ -29,16 +29,45 @@ class Update(_message.Message):
     def __init__(self, serial: _Optional[int] = ..., cluster: _Optional[str] = ..., elastic_nodes: _Optional[str] = ..., demands: _Optional[_Iterable[bytes]] = ..., reservations: _Optional[_Iterable[_Union[Reservation, _Mapping]]] = ..., cancelled_wakeups: _Optional[_Iterable[str]] = ..., wakeups: _Optional[_Iterable[_Union[Wakeup, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ..., stuck_questions: _Optional[_Iterable[_Union[StuckQuestion, _Mapping]]] = ...) -> None: ...
 
 class Question(_message.Message):
-    __slots__ = ("demand", "workload", "placed", "without_reservations")
+    __slots__ = ("demand", "workload", "placed", "without_reservations", "victims")
     DEMAND_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
     PLACED_FIELD_NUMBER: _ClassVar[int]
     WITHOUT_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
+    VICTIMS_FIELD_NUMBER: _ClassVar[int]
     demand: int
     workload: str
     placed: int
     without_reservations: bool
-    def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., placed: _Optional[int] = ..., without_reservations: _Optional[bool] = ...) -> None: ...
+    victims: Victims
+    def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., placed: _Optional[int] = ..., without_reservations: _Optional[bool] = ..., victims: _Optional[_Union[Victims, _Mapping]] = ...) -> None: ...
+
+class Victims(_message.Message):
+    __slots__ = ("workloads", "replicas", "ranks", "wanted")
+    WORKLOADS_FIELD_NUMBER: _ClassVar[int]
+    REPLICAS_FIELD_NUMBER: _ClassVar[int]
+    RANKS_FIELD_NUMBER: _ClassVar[int]
+    WANTED_FIELD_NUMBER: _ClassVar[int]
+    workloads: _containers.RepeatedScalarFieldContainer[str]
+    replicas: _containers.RepeatedScalarFieldContainer[int]
+    ranks: _containers.RepeatedScalarFieldContainer[int]
+    wanted: int
+    def __init__(self, workloads: _Optional[_Iterable[str]] = ..., replicas: _Optional[_Iterable[int]] = ..., ranks: _Optional[_Iterable[int]] = ..., wanted: _Optional[int] = ...) -> None: ...
+
+class Offer(_message.Message):
+    __slots__ = ("room", "taken")
+    class TakenEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: int
+        value: int
+        def __init__(self, key: _Optional[int] = ..., value: _Optional[int] = ...) -> None: ...
+    ROOM_FIELD_NUMBER: _ClassVar[int]
+    TAKEN_FIELD_NUMBER: _ClassVar[int]
+    room: int
+    taken: _containers.ScalarMap[int, int]
+    def __init__(self, room: _Optional[int] = ..., taken: _Optional[_Mapping[int, int]] = ...) -> None: ...
 
 class Reservation(_message.Message):
     __slots__ = ("demand", "workload", "count")
@@ -103,7 +132,7 @@ class Report(_message.Message):
     def __init__(self, serial: _Optional[int] = ..., answers: _Optional[_Iterable[_Union[Answer, _Mapping]]] = ..., ended_reservations: _Optional[_Iterable[str]] = ..., applied: _Optional[int] = ..., fired_wakeups: _Optional[_Iterable[str]] = ..., revision: _Optional[int] = ..., refused_reservations: _Optional[_Iterable[str]] = ..., advanced_reservations: _Optional[_Iterable[str]] = ..., stuck_answers: _Optional[_Iterable[_Union[StuckAnswer, _Mapping]]] = ...) -> None: ...
 
 class Answer(_message.Message):
-    __slots__ = ("free", "limit", "elastic", "under_quota", "minds", "requests", "not_judged", "unfit")
+    __slots__ = ("free", "limit", "elastic", "under_quota", "minds", "requests", "not_judged", "unfit", "offers")
     class RequestsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -119,6 +148,7 @@ class Answer(_message.Message):
     REQUESTS_FIELD_NUMBER: _ClassVar[int]
     NOT_JUDGED_FIELD_NUMBER: _ClassVar[int]
     UNFIT_FIELD_NUMBER: _ClassVar[int]
+    OFFERS_FIELD_NUMBER: _ClassVar[int]
     free: int
     limit: str
     elastic: int
@@ -127,4 +157,5 @@ class Answer(_message.Message):
     requests: _containers.ScalarMap[str, int]
     not_judged: _containers.RepeatedScalarFieldContainer[str]
     unfit: int
-    def __init__(self, free: _Optional[int] = ..., limit: _Optional[str] = ..., elastic: _Optional[int] = ..., under_quota: _Optional[bool] = ..., minds: _Optional[_Iterable[str]] = ..., requests: _Optional[_Mapping[str, int]] = ..., not_judged: _Optional[_Iterable[str]] = ..., unfit: _Optional[int] = ...) -> None: ...
+    offers: _containers.RepeatedCompositeFieldContainer[Offer]
+    def __init__(self, free: _Optional[int] = ..., limit: _Optional[str] = ..., elastic: _Optional[int] = ..., under_quota: _Optional[bool] = ..., minds: _Optional[_Iterable[str]] = ..., requests: _Optional[_Mapping[str, int]] = ..., not_judged: _Optional[_Iterable[str]] = ..., unfit: _Optional[int] = ..., offers: _Optional[_Iterable[_Union[Offer, _Mapping]]] = ...) -> None: ...

@@ -20,7 +20,17 @@ from berth_kube.model import (
 )
 from berth_scheduler.api.placement import Placement, parse_placement
 from berth_scheduler.api.progress import MemberStatus, Progress, progress_of
-from berth_scheduler.api.stored import MOVE, OWED, RESCHEDULED, MoveState, Owed, Rescheduled, read_stored
+from berth_scheduler.api.stored import (
+    CLAIM,
+    MOVE,
+    OWED,
+    RESCHEDULED,
+    Claim,
+    MoveState,
+    Owed,
+    Rescheduled,
+    read_stored,
+)
 
 RESOURCE_BINDINGS = Resource("work.karmada.io/v1alpha2", "ResourceBinding", "resourcebindings")
 CLUSTER_BINDINGS = Resource("work.karmada.io/v1alpha2", "ClusterResourceBinding", "clusterresourcebindings")
@@ -75,6 +85,7 @@ _NOT_SUSPENDED = Suspension()
 
 class _Priority(Model, frozen=True):
     priority: int = 0
+    preemption_policy: str = ""
 
 
 class _Eviction(Model, frozen=True):
@@ -121,7 +132,7 @@ class _Spec(Model, frozen=True):
     scheduler_name: str = ""
     suspension: Suspension = _NOT_SUSPENDED
     reschedule_triggered_at: datetime | None = None
-    schedule_priority: _Priority = _Priority()
+    schedule_priority: _Priority | None = None
     graceful_eviction_tasks: tuple[_Eviction, ...] = ()
     workload_affinity_groups: WorkloadGroups = WorkloadGroups()
     failover: Failover = _NO_FAILOVER
@@ -162,6 +173,9 @@ class Binding(Model, frozen=True, kw_only=True):
     scheduler_name: str = DEFAULT_SCHEDULER
     suspension: Suspension = _NOT_SUSPENDED
     priority: int = 0
+    has_priority: bool = False
+    never_preempts: bool = False
+    created: float = 0.0
     evicted_from: tuple[str, ...] = ()
     #: The replicas that have been evicted since it was last placed.
     just_evicted: int = 0
@@ -169,6 +183,7 @@ class Binding(Model, frozen=True, kw_only=True):
     preserves_resources: bool = False
     owed: Owed | None = None
     move: MoveState | None = None
+    claim: Claim | None = None
     groups: WorkloadGroups = WorkloadGroups()
     reschedule_at: float = 0.0
     #: The `reschedule_at` that was served ahead of its time, if any.
@@ -243,6 +258,7 @@ def binding_of(found: BindingObject) -> Binding:
     meta, spec, status = found.metadata, found.spec, found.status
     conditions = bytes(status.conditions)
     _scheduled(conditions)  # so that a malformed list is found now
+    priority = spec.schedule_priority or _Priority()
     served = read_stored(meta, RESCHEDULED, Rescheduled)
     return Binding(
         namespace=sys.intern(meta.namespace),
@@ -262,13 +278,17 @@ def binding_of(found: BindingObject) -> Binding:
         targets=spec.clusters,
         scheduler_name=sys.intern(spec.scheduler_name or DEFAULT_SCHEDULER),
         suspension=spec.suspension,
-        priority=spec.schedule_priority.priority,
+        priority=priority.priority,
+        has_priority=spec.schedule_priority is not None,
+        never_preempts=priority.preemption_policy == "Never",
+        created=epoch(meta.creation_timestamp),
         evicted_from=tuple([task.from_cluster for task in spec.graceful_eviction_tasks]),
         just_evicted=_just_evicted(spec, epoch(status.last_scheduled_time)),
         failover=spec.failover,
         preserves_resources=spec.preserve_resources_on_deletion,
         owed=read_stored(meta, OWED, Owed),
         move=read_stored(meta, MOVE, MoveState),
+        claim=read_stored(meta, CLAIM, Claim),
         groups=spec.workload_affinity_groups,
         reschedule_at=epoch(spec.reschedule_triggered_at),
         rescheduled=epoch(served.triggered_at) if served else 0.0,

@@ -23,6 +23,7 @@ MIN_REPLICAS = PREFIX + "min-replicas-per-cluster"
 PARTIAL = PREFIX + "partial"
 MAX_SURGE = PREFIX + "max-surge"
 REBALANCE = PREFIX + "rebalance"
+PREEMPT = PREFIX + "preempt"
 
 
 class ResourceSelector(Model, frozen=True):
@@ -33,11 +34,16 @@ class ResourceSelector(Model, frozen=True):
     label_selector: LabelSelector | None = None
 
 
+class _SchedulePriority(Model, frozen=True):
+    priority_class_name: str = ""
+
+
 class PolicySpec(Model, frozen=True):
     resource_selectors: tuple[ResourceSelector, ...] = ()
     placement: Placement = Placement()
     priority: int = 0
     preemption: str = "Never"
+    schedule_priority: _SchedulePriority = _SchedulePriority()
     scheduler_name: str = DEFAULT_SCHEDULER
     suspension: Suspension = Suspension()
 
@@ -53,6 +59,7 @@ class Options(Model, frozen=True):
     #: A count, or a percentage with its sign. Empty if not given.
     max_surge: str = ""
     rebalance: bool = False
+    preempts: bool = False
 
 
 class Policy(Model, frozen=True):
@@ -93,6 +100,7 @@ _OPTIONS: dict[str, tuple[str, Callable[[str], object]]] = {
     PARTIAL: ("partial", _switch),
     MAX_SURGE: ("max_surge", _surge),
     REBALANCE: ("rebalance", _switch),
+    PREEMPT: ("preempts", _switch),
 }
 
 

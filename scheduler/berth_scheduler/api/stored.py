@@ -13,6 +13,7 @@ from berth_scheduler.api.placement import Placement
 RESCHEDULED = "berth.scheduling/rescheduled"
 MOVE = "berth.scheduling/move"
 OWED = "berth.scheduling/owed"
+CLAIM = "berth.scheduling/claim"
 
 Counts = dict[str, Count]
 T = TypeVar("T")
@@ -30,8 +31,34 @@ class Owed(Model, frozen=True):
 
     version: Literal[1]
     replicas: Count
-    #: If it was preempted, by which binding.
+    #: If it was preempted: by which binding, and where its replicas were before.
     to: str = ""
+    counts: Counts = {}
+
+
+class Lowering(Model, frozen=True):
+    binding: str
+    uid: str
+    generation: int
+    #: The replicas that it loses in all, and those that it keeps where it loses any.
+    loses: Count
+    kept: Counts
+
+
+class Claim(Model, frozen=True):
+    """Room that victims are to free for the binding."""
+
+    version: Literal[1]
+    #: What it was made for: the size, and a checksum of the placement.
+    replicas: Count
+    placement: int
+    counts: Counts
+    victims: tuple[Lowering, ...]
+    until: datetime
+
+    def describe(self) -> str:
+        named = [f"{each.loses} of {each.binding}" for each in self.victims]
+        return ", ".join(named[:6]) + (f" and {len(named) - 6} more" if len(named) > 6 else "")
 
 
 class MoveState(Model, frozen=True):

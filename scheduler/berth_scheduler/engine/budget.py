@@ -25,7 +25,7 @@ class Budget:
 
     def objection(self, plan: Plan, *, is_optional: bool) -> str:
         """To a move that a source has proposed. Empty if it admits the plan."""
-        change = plan.changes[-1]
+        change = plan.changes[0]
         if plan.stops:
             return f"that would stop {plan.stops} Ready replicas"
         before = change.binding.placed

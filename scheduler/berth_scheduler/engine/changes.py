@@ -4,19 +4,21 @@ import math
 from datetime import UTC, datetime
 
 from berth_scheduler.api.binding import APPLIED_PLACEMENT, Binding, Target
-from berth_scheduler.api.stored import MOVE, OWED, RESCHEDULED, Rescheduled, as_text
+from berth_scheduler.api.stored import CLAIM, MOVE, OWED, RESCHEDULED, Rescheduled, as_text
 from berth_scheduler.engine.outcomes import Change
 from berth_scheduler.placement.model import Decision, Reason, Request
 from berth_scheduler.placement.triggers import applied_placement
 
 
 def change_for(request: Request, decision: Decision, now: float) -> Change:
-    """It ends any move in steps."""
+    """It ends any move in steps, and any claim."""
     binding, placement, targets = request.binding, request.placement, decision.targets
     succeeded = decision.reason is Reason.SUCCESS
     annotations = reschedule_mark(binding, now) if succeeded else {}
     if binding.move and not request.policy_fault:
         annotations[MOVE] = None
+    if binding.claim:
+        annotations[CLAIM] = None
     if binding.owed and succeeded:
         annotations[OWED] = None
     if targets is None:

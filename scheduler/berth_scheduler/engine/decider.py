@@ -1,7 +1,9 @@
 """Decides a request with the room that is known, or says what has to be fetched first."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+
+from msgspec import structs
 
 from berth_contract.room import Room
 from berth_scheduler.api.binding import Binding
@@ -29,9 +31,12 @@ class Decider:
     unschedulable: Unschedulable
     estimates: Estimates = field(default_factory=Estimates)
 
-    def decide(self, request: Request, trigger: Trigger | None = None) -> Decision | Fetch:
+    def decide(
+        self, request: Request, trigger: Trigger | None = None, extra: Mapping[str, int] = {}
+    ) -> Decision | Fetch:
+        """`extra` is room to suppose in each cluster, beyond what there is."""
         survey = self.survey(request.binding)
-        decision = decide(request, self.world, survey, trigger)
+        decision = decide(request, self.world, _WithExtra(survey, extra) if extra else survey, trigger)
         # Without the template, a cache that lags would drop a constraint.
         binding = request.binding
         is_wanted = request.options.require_room or (
@@ -42,7 +47,7 @@ class Decider:
             return Fetch(unread=unread)
         if decision is None:
             return Fetch(survey.unanswered)
-        if survey.lowered and decision.was_pinched:
+        if survey.lowered and (extra or decision.was_pinched):
             return Fetch(survey.lowered)
         return decision
 
@@ -75,3 +80,22 @@ class Decider:
             self.unschedulable.last_answers(binding.key),
             without_reservations,
         )
+
+
+@dataclass(frozen=True)
+class _WithExtra:
+    survey: Survey
+    extra: Mapping[str, int]
+
+    def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room] | None:
+        rooms = self.survey.estimate(binding, clusters)
+        return rooms and [
+            structs.replace(room, free=room.free + self.extra.get(cluster.name, 0))
+            for cluster, room in zip(clusters, rooms, strict=True)
+        ]
+
+    def from_summaries(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room]:
+        return self.survey.from_summaries(binding, clusters)
+
+    def pod_slots(self, clusters: Sequence[Cluster]) -> list[Room]:
+        return self.survey.pod_slots(clusters)

@@ -27,6 +27,7 @@ from berth_scheduler.engine.outcomes import (
 )
 from berth_scheduler.engine.planner import Planner
 from berth_scheduler.engine.ports import Cause, Clock, Estimator, Objects, Outputs, Settings
+from berth_scheduler.engine.preemption import Preemption
 from berth_scheduler.engine.reservation import LONGEST_SECONDS, Reservation
 from berth_scheduler.engine.rivals import Rivals
 from berth_scheduler.engine.steps import Steps
@@ -86,9 +87,12 @@ class Engine:
             outputs.timed,
         )
         self.decider = Decider(self.world, objects, estimators, self.ledger, workloads, self.unschedulable)
-        self._planner = Planner(self.decider, Steps(self.decider, clock), self.budget, clock)
         #: Changes to a spec that may be on their way to the server, by binding.
         self.assumed: dict[str, Change] = {}
+        self.preemption = Preemption(settings, self.decider, timers, self.assumed)
+        self._planner = Planner(self.decider, Steps(self.decider, clock), self.budget, self.preemption, clock)
+        #: Claims whose room is not held for the moment, while a more urgent binding is attempted.
+        self._lifted: dict[str, list[str]] = {}
         #: Settled bindings that are left to break a spread constraint.
         self.breaches: set[str] = set()
         self._doubted: dict[str, Plan] = {}
@@ -98,6 +102,9 @@ class Engine:
         """Answers from before this are not used again."""
         self.decider.estimates = Estimates()
         self.unschedulable.begin_batch()
+        self.preemption.begin_batch()
+        for key in list(self._lifted):
+            self._restore_claims(key)
 
     def attempt(self, key: str) -> Outcome:
         binding = self.objects.bindings.get(key)
@@ -105,6 +112,8 @@ class Engine:
             if binding and binding.version == self.assumed[key].binding.version:
                 return Place(doubted)  # it is guarded by that version, so it cannot land twice
             self.forget(doubted)
+        if key in self.assumed:  # as a victim; the end of that plan wakes it
+            return Wait()
         if binding is None or not binding.belongs_to(self.settings.scheduler_name) or binding.deleting:
             self._moves.pop(key, None)
             return Skip()
@@ -115,7 +124,12 @@ class Engine:
             log.warning("no placement, and its policy is not there yet", binding=key, policy=binding.policy)
             return Wait()
         plan = self._plan_a_move(request) or self._planner.plan(request)
-        return plan if isinstance(plan, Fetch) else self._outcome(binding, plan)
+        if isinstance(plan, Fetch):
+            return plan
+        if self._lift_lesser_claims(binding, plan):
+            return Fetch()
+        self._restore_claims(key)
+        return self._outcome(binding, plan)
 
     def request_for(self, binding: Binding) -> Request | None:
         return request_for(binding, self.objects.policies.get(binding.policy), self.settings.policy_defaults)
@@ -125,7 +139,12 @@ class Engine:
             binding, decision = change.binding, change.decision
             if change.writes_spec:
                 self.assumed[binding.key] = change
+            if change.claim:
+                self.preemption.follow(binding.key, binding.priority, change.claim)
+                self.ledger.reserve(binding, binding.units(binding.targets), change.claim.counts)
             if change.targets is not None:
+                if binding.claim:  # the time that its pods have to come begins now
+                    self.ledger.trim(binding.key, binding.units(binding.targets))
                 self.ledger.reserve(binding, binding.units(binding.targets), binding.units(change.targets))
                 self.record_peers(binding.key, binding, [target.name for target in change.targets])
             self.unschedulable.put(binding, decision)
@@ -137,11 +156,9 @@ class Engine:
         for key in self._doubted.keys() & {change.binding.key for change in plan.changes}:
             self.wake(key)  # repeating the write took the place of an attempt
         self.forget(plan)  # all that it assumed is now in the specs
-        for notice in plan.notices:
-            self.outputs.announce(plan.changes[-1].binding, *notice)
         if move := plan.cause:
             self._drop(move)
-            move.source.carried_out(move, plan.changes[-1])
+            move.source.carried_out(move, plan.changes[0])
 
     def give_up(self, move: Move, binding: Binding, why: str) -> None:
         self._drop(move)
@@ -156,13 +173,17 @@ class Engine:
                 self._doubted.pop(key, None)
                 self.timers.cancel((key, Plan))
                 self.unreserve(key)
+                if change is not plan.changes[0]:
+                    self.wake(key, Cause.UPDATED)
 
     def doubt(self, plan: Plan) -> None:
         """Its write may or may not have landed. It keeps its room, and the next attempt is the same write."""
-        for key in (change.binding.key for change in plan.changes if change.writes_spec):
-            if key not in self._doubted and key in self.assumed:
-                self._doubted[key] = plan
-                self.timers.set((key, Plan), self.timers.now() + LONGEST_SECONDS, lambda: self.forget(plan))
+        key = plan.changes[0].binding.key
+        if len(plan.changes) > 1:  # its claim says what is left to do
+            self.forget(plan)
+        elif key not in self._doubted and key in self.assumed:
+            self._doubted[key] = plan
+            self.timers.set((key, Plan), self.timers.now() + LONGEST_SECONDS, lambda: self.forget(plan))
 
     def consider(self, source: MoveSource) -> None:
         for move in source.propose():
@@ -176,9 +197,14 @@ class Engine:
             self.outputs.enqueue(key, priority - BACKGROUND * background, cause)
 
     def unreserve(self, key: str) -> None:
-        """Gives back all that the binding's present spec does not call for."""
+        """Gives back all that the binding's present spec and claim do not call for."""
         binding = self.objects.bindings.get(key)
-        self.ledger.trim(key, binding.units(binding.targets) if binding else {})
+        counts = binding.units(binding.targets) if binding else {}
+        self.preemption.follow(key, binding.priority if binding else 0, binding.claim if binding else None)
+        if binding and (claimed := self.preemption.claimed(key)):
+            self.ledger.reserve(binding, counts, claimed)
+            counts |= {name: max(count, counts.get(name, 0)) for name, count in claimed.items()}
+        self.ledger.trim(key, counts)
         self.record_peers(key, binding, list(binding.placed) if binding else [])
         self.budget.follow(
             key, binding if binding and binding.belongs_to(self.settings.scheduler_name) else None
@@ -213,7 +239,7 @@ class Engine:
             return Wait()
         if plan.decision.retry:
             return Retry(plan)
-        if any(change.targets for change in plan.changes):
+        if any(change.targets or change.claim for change in plan.changes):
             return Wait() if self.rivals.defers(binding, plan.decision) else Place(plan)
         return Skip(plan) if plan.decision.reason is Reason.SUCCESS else Wait(plan)
 
@@ -235,6 +261,24 @@ class Engine:
             else:
                 return replace(plan, cause=move)
         return None
+
+    def _lift_lesser_claims(self, binding: Binding, plan: Plan) -> bool:
+        """A claim holds room only against equal and lower priorities. True if worth attempting again."""
+        if binding.key in self._lifted or not plan.changes or not plan.decision.blames_reservations:
+            return False
+        lesser = self.preemption.outranked_by(binding, plan.decision.wants)
+        if not (lesser := [key for key in lesser if key not in self.assumed]):
+            return False
+        self._lifted[binding.key] = lesser
+        for key in lesser:
+            claimant = self.objects.bindings[key]
+            self.ledger.trim(key, claimant.units(claimant.targets))
+        self.decider.estimates.discard_answers()
+        return True
+
+    def _restore_claims(self, attempted: str) -> None:
+        for key in self._lifted.pop(attempted, ()):
+            self.unreserve(key)
 
     def _is_settled(self, request: Request, move: Move) -> bool:
         binding = request.binding

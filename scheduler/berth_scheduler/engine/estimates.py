@@ -60,6 +60,9 @@ class Estimates:
             if question.workload:
                 self._footprints[inquiry.cluster, question.demand] = footprint_of(question.demand, room)
 
+    def discard_answers(self) -> None:
+        self._answers.clear()
+
     def note_reserved(self, cluster: str, demand: Demand, count: int) -> None:
         self._reserved.setdefault(cluster, []).append((self.footprint(cluster, demand), count))
 

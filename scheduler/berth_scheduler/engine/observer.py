@@ -122,6 +122,7 @@ class Observer:
         engine = self._engine
         if (binding := engine.objects.bindings.get(self._binding_of_workload.get(identity, ""))) is None:
             return
+        self._tell_listeners(binding.key, binding)
         if old and new and old.suspended > new.suspended:
             engine.ledger.resume(binding)
         if new is None:
@@ -190,6 +191,10 @@ class Observer:
         self._tell_listeners(key, new)
 
     def _tell_listeners(self, key: str, binding: Binding | None) -> None:
+        is_ranked = binding is not None and binding.has_priority
+        self._engine.preemption.victims.follow(
+            key, self._engine.request_for(binding) if binding and is_ranked else None
+        )
         for listener in self.binding_listeners:
             listener(key, binding)
 

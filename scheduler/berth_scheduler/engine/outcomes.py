@@ -7,8 +7,16 @@ from typing import NamedTuple, Protocol
 
 from berth_contract.demand import Question
 from berth_scheduler.api.binding import Binding, Target
+from berth_scheduler.api.stored import Claim
 from berth_scheduler.engine.ports import Unread
 from berth_scheduler.placement.model import Decision, Request
+
+
+class Notice(NamedTuple):
+    """An event."""
+
+    reason: str
+    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +29,10 @@ class Change:
     targets: tuple[Target, ...] | None = None
     #: None removes one.
     annotations: Mapping[str, str | None] = field(default_factory=dict)
+    #: The claim among those, if it makes one.
+    claim: Claim | None = None
+    #: Given once its spec is written.
+    notice: Notice | None = None
 
     @property
     def writes_spec(self) -> bool:
@@ -69,13 +81,6 @@ class MoveSource(Protocol):
     def refused(self, move: Move, binding: Binding, why: str) -> None: ...
 
 
-class Notice(NamedTuple):
-    """An event for the binding that was attempted."""
-
-    reason: str
-    message: str
-
-
 @dataclass(frozen=True, slots=True)
 class Plan:
     """Changes to be written in order. If one fails, the rest are not."""
@@ -83,15 +88,13 @@ class Plan:
     changes: Sequence[Change] = ()
     #: The move that it carries out. None if it is what the binding's own spec calls for.
     cause: Move | None = None
-    #: Given once it is written.
-    notices: Sequence[Notice] = ()
     #: When to attempt the binding again, if nothing else has by then.
     wake_at: float = math.inf
 
     @property
     def decision(self) -> Decision:
-        """For the binding that was attempted, whose change is the last."""
-        return self.changes[-1].decision
+        """For the binding that was attempted, whose change is the first."""
+        return self.changes[0].decision
 
     @property
     def stops(self) -> int:

@@ -51,6 +51,9 @@ def place_what_fits(request: Request, refusal: Decision, decider: Decider) -> De
     message = (
         wording.clipped(f"{low} of {binding.replicas} placed; {refusal.message}") if low else refusal.message
     )
+    if binding.owed and binding.owed.to:
+        counted = f"{low} of {binding.replicas} placed, since it was preempted for {binding.owed.to}"
+        message = wording.clipped(f"{counted}; {refusal.message}")
     counts = {target.name: target.replicas for target in best.targets or ()} if best else kept
     trials = [_wanting_any_more(trial, counts) for trial in refusal.trials]
     partial = replace(refusal, reason=Reason.UNSCHEDULABLE, message=message, trials=trials, went_by_room=True)

@@ -14,6 +14,7 @@ from berth_scheduler.engine.decider import Decider
 from berth_scheduler.engine.outcomes import Change, Fetch, Plan
 from berth_scheduler.engine.partial import may_be_partial, owed_size, place_what_fits
 from berth_scheduler.engine.ports import Clock
+from berth_scheduler.engine.preemption import Preemption
 from berth_scheduler.engine.safety import why_not_movable
 from berth_scheduler.engine.stand_in import GRACE_SECONDS
 from berth_scheduler.engine.steps import Steps, before_step, is_current, while_paused
@@ -33,10 +34,11 @@ class Planner:
     decider: Decider
     steps: Steps
     budget: Budget
+    preemption: Preemption
     now: Clock
 
     def plan(self, request: Request) -> Plan | Fetch:
-        move = request.binding.move
+        move, request = request.binding.move, self._near_its_data(request)
         if request.policy_fault or move is None:
             return self._decided(request, request)
         if not move.failure and is_current(move, request):
@@ -63,6 +65,18 @@ class Planner:
         if not is_resized and not self.budget.has_slot_for(binding.key):
             return Plan()
         return self.steps.start(replace(request, fresh=base.fresh), base.binding, decision)
+
+    def _near_its_data(self, request: Request) -> Request:
+        """Preempted replicas that have claims go back to where they were, and nowhere else."""
+        binding, owed = request.binding, request.binding.owed
+        workload = self.decider.workloads.of(binding) if owed and owed.to else None
+        if not (owed and workload and workload.has_claims) or binding.replicas > owed.replicas:
+            return request
+        placed = binding.placed
+        full = [
+            name for name in self.decider.world.clusters if placed.get(name, 0) >= owed.counts.get(name, 0)
+        ]
+        return replace(request, avoid=dict.fromkeys(full, "its volumes are elsewhere"))
 
     def _decided(self, request: Request, base: Request) -> Plan | Fetch:
         decision = self.decider.decide(base)
@@ -106,13 +120,17 @@ class Planner:
         return self._refused(request, base, refusal)
 
     def _refused(self, request: Request, base: Request, refusal: Decision) -> Plan | Fetch:
-        decision = self.decider.blaming_reservations(base, refusal)
-        is_divisible = bool(refusal.wants) and may_be_partial(base)
-        if is_divisible and isinstance(decision, Decision):
-            decision = place_what_fits(base, decision, self.decider)
-        if isinstance(decision, Fetch):
-            return decision
-        plan, binding = self._direct(request, base, decision), request.binding
+        """Says why, preempts if it may, and failing that places what fits."""
+        binding, is_divisible = request.binding, bool(refusal.wants) and may_be_partial(base)
+        outcome: Plan | Decision | Fetch = self.decider.blaming_reservations(base, refusal)
+        if isinstance(outcome, Decision) and not binding.move:
+            outcome = self.preemption.plan(request, outcome)
+        if isinstance(outcome, Decision) and is_divisible:
+            outcome = place_what_fits(base, outcome, self.decider)
+        if not isinstance(outcome, Decision):
+            return outcome
+
+        [change] = self._direct(request, base, outcome).changes
         # Eviction tasks end, so what they took is noted for as long as it is owed.
         if (
             binding.just_evicted
@@ -120,11 +138,14 @@ class Planner:
             and refusal.trigger
             and (is_divisible or not refusal.wants)
         ):
-            [change], owed = plan.changes, Owed(1, owed_size(binding, self.decider.world))
-            plan = Plan([replace(change, annotations={**change.annotations, OWED: as_text(owed)})])
-        wait = GRACE_SECONDS if refusal.lacked_knowledge else BLAME_SECONDS
-        is_provisional = refusal.lacked_knowledge or decision.blames_reservations
-        return replace(plan, wake_at=self.now() + wait if is_provisional else math.inf)
+            owed = Owed(1, owed_size(binding, self.decider.world))
+            change = replace(change, annotations={**change.annotations, OWED: as_text(owed)})
+        waits = [
+            GRACE_SECONDS if refusal.lacked_knowledge else None,
+            BLAME_SECONDS if outcome.blames_reservations else None,
+            self.preemption.look_again_in(request),
+        ]
+        return Plan([change], wake_at=self.now() + min(filter(None, waits), default=math.inf))
 
     def _direct(self, request: Request, base: Request, decision: Decision) -> Plan:
         change = change_for(request, decision, self.now())

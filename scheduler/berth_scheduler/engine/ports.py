@@ -27,6 +27,7 @@ class Settings:
     propagates_empty: bool = False
     policy_defaults: Options = field(default_factory=Options)
     max_concurrent_moves: int = 10
+    preempts: bool = False
 
 
 class Unread(NamedTuple):
@@ -51,6 +52,8 @@ class Objects:
     claims: Mapping[str, bytes] = field(default_factory=dict)
     #: The kinds of override or claim that may exist, and could not be read.
     withheld: Collection[Resource] = ()
+    #: By name, whether each PriorityClass may preempt.
+    priority_classes: Mapping[str, bool] = field(default_factory=dict)
 
     def may_be_autoscaled(self, binding: Binding) -> bool:
         """Whether a FederatedHPA may have its workload as its target."""

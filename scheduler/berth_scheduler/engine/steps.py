@@ -58,8 +58,8 @@ class Steps:
             failures=binding.move.failures if binding.move else 0,
         )
         plan = self._surge(request, move, _lacking(move))
-        change = replace(plan.changes[0], decision=replace(decision, affinity_name=""))
-        return replace(plan, changes=[change], notices=[Notice("MoveStarted", f"Moving {move.describe()}")])
+        notice = Notice("MoveStarted", f"Moving {move.describe()}")
+        return _telling(plan, notice, decision=replace(decision, affinity_name=""))
 
     def carry_on(self, request: Request, move: MoveState) -> Plan | Fetch:
         binding, is_overdue = request.binding, self.now() >= epoch(move.until)
@@ -114,10 +114,8 @@ class Steps:
             done = structs.replace(move, counts=counts, step={}, generations={}, until=until, failures=0)
             return self._write(request, done)
         decision = Decision(Reason.SUCCESS, targets=_targets(move.goal), affinity_name=move.affinity)
-        return Plan(
-            [change_for(request, decision, self.now())],
-            notices=[Notice("MoveSucceed", f"Moved {move.describe()}")],
-        )
+        plan = Plan([change_for(request, decision, self.now())])
+        return _telling(plan, Notice("MoveSucceed", f"Moved {move.describe()}"))
 
     def _undo(self, request: Request, move: MoveState, why: str) -> Plan:
         backoff = min(MAX_BACKOFF_SECONDS, FIRST_BACKOFF_SECONDS * 2 ** min(move.failures, 10))
@@ -131,9 +129,7 @@ class Steps:
             failures=move.failures + 1,
         )
         plan = self._write(request, paused, while_paused(request, paused))
-        return replace(
-            plan, notices=[Notice("MoveFailed", f"{paused.failure}; trying again in {backoff:g}s")]
-        )
+        return _telling(plan, Notice("MoveFailed", f"{paused.failure}; trying again in {backoff:g}s"))
 
     def _write(self, request: Request, move: MoveState, decision: Decision | None = None) -> Plan:
         """The applied placement and affinity name stay the old ones, so a rollback drops the newcomers."""
@@ -170,6 +166,12 @@ def while_paused(request: Request, move: MoveState) -> Decision:
     """A move that nobody asked for leaves a binding scheduled, however it fares."""
     was_asked_for = move.cause not in (Trigger.REBALANCE.name, Trigger.MOVE.name)
     return Decision(Reason.UNSCHEDULABLE, move.failure) if was_asked_for else Decision(Reason.SUCCESS)
+
+
+def _telling(plan: Plan, notice: Notice, decision: Decision | None = None) -> Plan:
+    return replace(
+        plan, changes=[replace(plan.changes[0], notice=notice, decision=decision or plan.decision)]
+    )
 
 
 def _is_ready(binding: Binding, move: MoveState) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from berth_contract.room import ANY_POD
+from berth_contract.room import ANY_POD, Offer
 from berth_kube.text import inert
 from berth_proto.client import berth
 
@@ -12,6 +12,8 @@ MAX_TEXT = 300
 MAX_REMARKS = 16
 MAX_TAGS = 256
 MAX_RESOURCES = 256
+MAX_OFFERS = 16
+MAX_VICTIMS = 1024
 
 
 def count_news(report: berth.Report) -> int:
@@ -38,3 +40,10 @@ def requests(given: Mapping[str, int]) -> dict[str, int]:
     if len(given) > MAX_RESOURCES or any(len(name) > 2 * MAX_TEXT for name in given):
         raise ConnectionError("an answer names more resources, or longer ones, than a pod can have")
     return dict(given)
+
+
+def offers(given: Sequence[berth.Offer]) -> tuple[Offer, ...]:
+    if not given:
+        return ()
+    fitting = (each for each in given[:MAX_OFFERS] if len(each.taken) <= MAX_VICTIMS)
+    return tuple(Offer(each.room, tuple(sorted(each.taken.items()))) for each in fitting)

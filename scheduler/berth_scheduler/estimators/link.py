@@ -38,6 +38,8 @@ STOCK_CALLS_AT_ONCE = 8
 #: The descheduler waits for every cluster's counts, so one that is slow gets no longer than this.
 STUCK_ROUND_SECONDS = 30.0
 _STUCK_ON_THE_STREAM = 2
+#: On the wire, besides its name.
+_VICTIM_BYTES = 12
 #: Statuses that are about one request, and say nothing of the estimator's health.
 _ABOUT_THE_REQUEST = (
     Status.UNKNOWN,
@@ -232,7 +234,10 @@ def _stuck_question(workload: ObjectReference, threshold: float) -> berth.StuckQ
 
 
 def _one_message_of(questions: list[Question]) -> list[Question]:
-    sizes = accumulate(len(each.demand.encoded) for each in questions)
+    sizes = accumulate(
+        len(each.demand.encoded) + sum([len(victim.workload) + _VICTIM_BYTES for victim in each.victims])
+        for each in questions
+    )
     return [each for each, size in zip(questions, sizes, strict=True) if size <= MAX_MESSAGE_BYTES // 2]
 
 

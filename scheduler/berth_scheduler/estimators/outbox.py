@@ -137,6 +137,7 @@ class Outbox:
                 workload=asked.workload,
                 placed=asked.placed,
                 without_reservations=asked.without_reservations,
+                victims=_victims(asked) if asked.victims else None,
             )
 
         def has_space() -> bool:
@@ -191,6 +192,11 @@ class Outbox:
             self._lingering = self._lingering or asyncio.get_running_loop().call_later(
                 LINGER_SECONDS, self.due.set
             )
+
+
+def _victims(asked: Question) -> berth.Victims:
+    workloads, replicas, ranks = zip(*asked.victims, strict=True)
+    return berth.Victims(workloads=workloads, replicas=replicas, ranks=ranks, wanted=asked.wanted)
 
 
 def answer(reply: asyncio.Future[_T | None] | None, given: _T | None) -> None:

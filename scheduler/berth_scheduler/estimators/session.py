@@ -115,7 +115,7 @@ class Session:
         counted = given.free, bounds.text(given.limit), given.elastic
         if self.revision:
             more = bounds.tags(given.minds), bounds.requests(given.requests), bounds.remarks(given.not_judged)
-            return Room(*counted, *more, given.unfit)
+            return Room(*counted, *more, given.unfit, bounds.offers(given.offers))
         # An estimator of the first release does not say which pods these mind, so all that they might.
         minds = [ANY_POD] * (not question.demand.is_plain)
         minds += [namespace_tag(question.demand.namespace)] * given.under_quota

@@ -100,7 +100,7 @@ class Batches:
             self._finish(claim, plan, Result.WRITTEN, self._began)
         elif not plan.writes_spec:
             self._writes.create_task(self._write_status(claim, plan, self._began))
-        elif self._caches.may_have_federated_quota(plan.changes[-1].binding.namespace):
+        elif self._caches.may_have_federated_quota(plan.changes[0].binding.namespace):
             # These are written one by one, and other namespaces must not wait for them.
             self._writes.create_task(self._write(claim, plan, self._began))
         else:

@@ -57,6 +57,8 @@ class Binder:
                 written.append(await self._write_spec(change) if change.writes_spec else change.binding)
             except ApiError as error:
                 return await self._spec_failed(plan, change, error)
+            if change.notice:
+                self._engine.outputs.announce(change.binding, *change.notice)
         self._engine.confirm(plan)
         for change, binding in zip(plan.changes, written, strict=True):
             try:
@@ -92,9 +94,10 @@ class Binder:
 
         reason = Reason.QUOTA_EXCEEDED if error.reason == "QuotaExceeded" else Reason.ERROR
         message = str(error) if error.is_refusal else f"the placement could not be written: {error}"
-        if plan.cause:  # the binding is as its spec asks
+        if plan.cause or change is not plan.changes[0]:  # this binding is as its spec asks
             self._engine.forget(plan)
-            self._engine.give_up(plan.cause, binding, wording.clipped(message))
+            if plan.cause:
+                self._engine.give_up(plan.cause, binding, wording.clipped(message))
             return self._failed(binding, error)
         failure = Decision(reason, wording.clipped(message))
         # Reporting changes the version, so a write that is still on its way can no longer land.
@@ -102,7 +105,9 @@ class Binder:
             await self._write_status(binding, failure, placed_now=False)
         self._engine.forget(plan)
         if self._engine.objects.bindings.get(binding.key):
-            self._engine.assume(Plan([replace(change, decision=failure, targets=None, annotations={})]))
+            self._engine.assume(
+                Plan([replace(change, decision=failure, targets=None, annotations={}, claim=None)])
+            )
         told = self._told_failures(binding.uid, binding.generation)
         if failure.message not in told:
             told.clear()

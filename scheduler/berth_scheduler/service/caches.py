@@ -35,6 +35,7 @@ from berth_scheduler.api.policy import (
     policy_of,
     unreadable_policy,
 )
+from berth_scheduler.api.priority_class import PriorityClassObject, may_preempt
 from berth_scheduler.engine.ports import Objects, Unread
 from berth_scheduler.estimators.discovery import Discovery, Service, ServiceObject, service_of
 from berth_scheduler.service.templates import Templates, workload_identity
@@ -71,6 +72,9 @@ class Caches:
             client, FEDERATED_QUOTAS, Object, lambda quota: quota.metadata.namespace, optional=True
         )
         self.autoscalers = Informer(client, FEDERATED_HPAS, AutoscalerObject, target_of, optional=True)
+        self.priority_classes = Informer(
+            client, kinds.PRIORITY_CLASSES, PriorityClassObject, may_preempt, optional=True
+        )
         self.services: Informer[Service] | None = (
             Informer(
                 client,
@@ -100,6 +104,7 @@ class Caches:
             overrides,
             self._claims,
             _Withheld([*self.overrides, self.claims]),
+            self.priority_classes.items,
             caches=self,
         )
         for of_bindings in self.bindings:
@@ -121,6 +126,7 @@ class Caches:
             self.claims,
             self.quotas,
             self.autoscalers,
+            self.priority_classes,
             *services,
         ]
 

@@ -22,7 +22,7 @@ class ServiceOutputs(Outputs):
     def announce(self, binding: Binding, reason: str, message: str, source: str = "") -> None:
         metrics.record_event(reason)
         for about in (binding.reference, binding.resource):
-            warning = reason.endswith("Failed")
+            warning = reason.endswith("Failed") or reason == "Preempted"
             self.events.record(about, source or binding.scheduler_name, reason, message, warning=warning)
 
     def timed(self, step: str, plugin: str, result: str, seconds: float) -> None:

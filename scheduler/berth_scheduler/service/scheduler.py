@@ -152,6 +152,7 @@ def _settings(flags: argparse.Namespace) -> Settings:
         flags.enable_empty_workload_propagation,
         defaults,
         flags.max_concurrent_moves,
+        flags.enable_preemption,
     )
 
 
