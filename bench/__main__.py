@@ -5,7 +5,7 @@ import os
 import random
 from pathlib import Path
 
-from bench import commands, drains, estimates, overrides, scale
+from bench import commands, drains, estimates, overrides, preemption, scale
 from bench.rig import Rig
 from berth_sandbox.network import isolate_network
 
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "overrides": overrides.cost_to_a_drain,
     "lone": drains.lone_binding,
     "features": estimates.each_feature,
+    "preemption": preemption.choosing_victims,
     "clusters": scale.many_clusters,
     "restart": scale.restart,
     "waiting": scale.waiting,

@@ -131,7 +131,7 @@ def test_headroom_is_kept_during_a_mixed_burst_and_for_no_longer():
     member.keeps_headroom = True
     reserve(member, "web", 4, cpu=2)
     assert member.fits(template(cpu=2)) == 12
-    assert member.ask(template(cpu=1)).room().limit == "cpu, until promised pods land"
+    assert member.ask(template(cpu=1)).room().limit == "cpu, until reserved pods land"
     assert member.fits(template(cpu=1)) == 20
     member.tick(headroom.SECONDS)
     assert member.fits(template(cpu=1)) == 24

@@ -32,7 +32,7 @@ def losses(fit: Fit) -> list[Loss]:
 def limit(fit: Fit) -> Limit:
     """The one thing that most needs to change for more to fit."""
     found = _tightest(fit)
-    return found._replace(cause=f"{found.cause}, until promised pods land") if fit.view.kept_back else found
+    return found._replace(cause=f"{found.cause}, until reserved pods land") if fit.view.kept_back else found
 
 
 def _tightest(fit: Fit) -> Limit:

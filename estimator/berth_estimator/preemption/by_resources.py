@@ -86,17 +86,23 @@ class Search:
         return copies, copies + part**2 * (copies < self._reachable)
 
     def _pared(self, taken: Taken, total: int) -> Taken:
+        holdings, nodes, pared = self._holdings, self._nodes, dict(taken)
+        partly = {place: count for place, count in taken.items() if count < holdings[place].replicas}
+        for place in taken.keys() - partly.keys():
+            nodes = nodes.without(holdings[place], holdings[place].pods)
         for place in sorted(taken, reverse=True):
-            low, high = 0, taken[place]
+            holding, low, high = holdings[place], 0, taken[place]
+            with_it = nodes if place in partly else nodes.without(holding, -holding.pods)
             probe = high - 1  # most cannot spare even one
             while low < high:
-                if is_enough(self._nodes, self._holdings, {**taken, place: probe}, total):
+                if is_enough(with_it, holdings, partly | {place: probe}, total):
                     high = probe
                 else:
                     low = probe + 1
                 probe = (low + high) // 2
-            taken = {**taken, place: high}
-        return {place: count for place, count in taken.items() if count}
+            if high < taken[place]:
+                nodes, partly[place], pared[place] = with_it, high, high
+        return {place: count for place, count in pared.items() if count}
 
 
 def _cost(taken: Taken) -> tuple[int, int]:

@@ -79,13 +79,7 @@ def fewest_for(nodes: Nodes, holding: Holding, more: int) -> int | None:
 
 def is_enough(nodes: Nodes, holdings: Sequence[Holding], taken: Taken, total: int) -> bool:
     """Whether `total` copies are sure to fit. False too if that would take too long to tell."""
-    partly = []
-    for place, count in taken.items():
-        if count == holdings[place].replicas:
-            nodes = nodes.without(holdings[place], holdings[place].pods)
-        elif count:
-            partly.append((holdings[place], count))
-    if not partly:
+    if not (partly := [(holdings[place], count) for place, count in taken.items() if count]):
         return nodes.total() >= total
     *others, (last, count) = sorted(partly, key=lambda each: len(each[0].rows))
     if sum(len(holding.rows) for holding, _ in others) > MOST_CHOICES:
