@@ -52,10 +52,14 @@ def equalities(labels: Labels) -> Selector:
     return tuple([Requirement(key, "In", (value,)) for key, value in labels.items()])
 
 
+def is_label_key(text: str) -> bool:
+    return bool(_KEY.fullmatch(text))
+
+
 @lru_cache(maxsize=4096)
 def _is_valid(requirement: Requirement) -> bool:
     values = requirement.values
-    if not _KEY.fullmatch(requirement.key) or not all(map(_VALUE.fullmatch, values)):
+    if not is_label_key(requirement.key) or not all(map(_VALUE.fullmatch, values)):
         return False
     match requirement.operator:
         case "In" | "NotIn":
