@@ -14,6 +14,7 @@ from berth_estimator.counting.estimate import Estimate, estimate
 from berth_estimator.counting.outlooks import Outlooks
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.counting.stuck import stuck_replicas
+from berth_estimator.counting.usage import Usage, usage
 from berth_estimator.limit import Limit
 from berth_estimator.preemption.offers import offers
 
@@ -103,6 +104,10 @@ class Member:
             )
 
         return may_fit
+
+    def usage(self) -> Usage:
+        self._outlooks.settle(self._outlooks.shared)
+        return usage(self._outlooks.shared.assumed.view(self.tables.nodes.real))
 
     def knows(self, workload: str) -> bool:
         """Whether it has a reservation, a controller or pods here."""

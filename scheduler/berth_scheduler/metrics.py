@@ -67,6 +67,7 @@ class Gauges(NamedTuple):
     reserved: Mapping[str, int] = {}
     breaches: int = 0
     moving: int = 0
+    unready: Mapping[str, int] = {}
 
 
 class StateCollector(Collector):
@@ -84,6 +85,7 @@ class StateCollector(Collector):
         yield _family(
             "berth_reserved_replicas", "Replicas placed whose pods are awaited.", "cluster", now.reserved
         )
+        yield _family("berth_unready_replicas", "Replicas placed that are not Ready.", "cluster", now.unready)
         yield GaugeMetricFamily(
             "berth_bindings_breaking_spread",
             "Settled bindings left to break a spread constraint.",

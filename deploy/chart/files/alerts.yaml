@@ -25,6 +25,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} bindings are {{ $labels.reason }}. `berth explain` says why."
+      - alert: BerthReplicasAreNotRunning
+        expr: max by (cluster) (min_over_time(berth_unready_replicas[15m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} replicas placed in {{ $labels.cluster }} are not Ready. `berth status` says why."
       - alert: BerthQueueIsNotDraining
         expr: min_over_time(berth_queue_depth{state=~"ready|backoff"}[10m]) > 0
         for: 5m

@@ -1,10 +1,14 @@
 """Karmada's estimator metrics under their own names and buckets, and Berth's additions."""
 
+from collections.abc import Callable, Iterator
 from functools import cache
 
 from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 
 from berth_kube.probes import buckets
+from berth_kube.quantity import Resources
 
 _PREFIX = "karmada_scheduler_estimator_estimating_"
 _POINT = "estimating_plugin_extension_point"
@@ -32,6 +36,18 @@ _PLUGINS = Histogram(
 NODES = Gauge("berth_estimator_nodes", "Nodes in the table.")
 RESERVATIONS = Gauge("berth_estimator_promises", "Workloads whose pods are reserved for but not yet seen.")
 SESSIONS = Gauge("berth_estimator_sessions", "Berth schedulers connected.")
+
+
+class FreeRoom(Collector):
+    def __init__(self, read: Callable[[], Resources]) -> None:
+        self._read = read
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        meaning = "What nodes have left after pods and reservations, in cores, bytes or devices."
+        family = GaugeMetricFamily("berth_estimator_free", meaning, labels=["resource"])
+        for name, amount in self._read().items():
+            family.add_metric([name], amount / 1000 if name == "cpu" else amount)
+        yield family
 
 
 @cache

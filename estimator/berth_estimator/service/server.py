@@ -7,6 +7,7 @@ from typing import Any
 
 import grpc
 import structlog
+from prometheus_client import REGISTRY
 
 from berth_estimator.service import metrics
 from berth_estimator.service.dialler import Dialler
@@ -55,6 +56,7 @@ class Estimator:
             self._schedulers = Schedulers(self._informers, dialler.dial)
         member = self._informers.member
         metrics.NODES.set_function(lambda: member.node_count)
+        REGISTRY.register(metrics.FreeRoom(lambda: member.usage().free))
         metrics.RESERVATIONS.set_function(lambda: len(member.reservations))
 
     def why_not_ready(self) -> str:

@@ -249,6 +249,14 @@ class Binding(Model, frozen=True, kw_only=True):
             return self.placed.get(cluster, 0)
         return self.ready_in(cluster)
 
+    def unready_in(self, target: Target) -> int:
+        """Placed replicas that the member reports not to be running. A healthy one may keep its own count."""
+        progress = self.progress.get(target.name)
+        if progress is None or self.suspension.holds_back(target.name):
+            return 0
+        says_so = progress.failure or not (progress.healthy or progress.existing is None)
+        return max(0, target.replicas - progress.ready) if says_so else 0
+
     def units(self, targets: tuple[Target, ...]) -> dict[str, int]:
         """What `targets` amount to in each cluster, in the unit in which room is counted."""
         return {target.name: 1 if self.moves_whole else target.replicas for target in targets}
