@@ -42,6 +42,10 @@ class Ledger:
     def is_awaited(self, key: str) -> bool:
         return key in self._by_binding
 
+    def held(self, key: str, cluster: str) -> int:
+        reservation = self._holding.get(cluster, {}).get(key)
+        return reservation.held if reservation else 0
+
     def largest_holder(self, clusters: Iterable[str], *, beside: Binding) -> tuple[str, int] | None:
         """Its identity and replicas. Other namespaces are none of the binding's business."""
         held: dict[str, tuple[tuple[int, int], int]] = {}
