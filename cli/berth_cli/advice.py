@@ -2,41 +2,30 @@
 
 from collections.abc import Mapping
 
+from berth_cli.judging import IGNORES_ROOM
+from berth_cli.needs import Finding
 from berth_cli.rehearsal import Measure, Rehearsal
 from berth_cli.terminal import counted
 from berth_scheduler.api.policy import REQUIRE_ROOM
 from berth_scheduler.placement.model import Decision, Reason, Request, Trial
 
 OTHER_SCHEDULER = "It is left to the scheduler that its policy names."
+OVER_QUOTA = "To fit, raise that quota, or lower the replicas or their requests."
 NO_POLICY = "No policy selects it, so Karmada would send it nowhere: add a PropagationPolicy that does."
 
 
-def beyond_room(request: Request, decision: Decision, rehearsal: Rehearsal) -> dict[str, int]:
-    """New replicas that a strategy which ignores room would leave Pending, by cluster."""
-    binding, pending = request.binding, {}
-    if not binding.is_workload or (request.placement.strategy.follows_room and not binding.moves_whole):
-        return {}
-    had = binding.units(binding.targets)
-    for name, count in binding.units(decision.targets or ()).items():
-        cluster = rehearsal.world.clusters.get(name)
-        if cluster and count > had.get(name, 0):
-            measure = rehearsal.measure(binding, cluster)
-            over = count - had.get(name, 0) - measure.room.free - measure.room.elastic
-            if over > 0 and (cluster.summary or name not in rehearsal.summarised):
-                pending[name] = over
-    return pending
-
-
-def advise(request: Request, decision: Decision, pending: Mapping[str, int], rehearsal: Rehearsal) -> str:
+def advise(
+    request: Request, decision: Decision, findings: Mapping[str, Finding], rehearsal: Rehearsal
+) -> str:
     def measure(name: str) -> Measure:
         return rehearsal.measure(request.binding, rehearsal.world.clusters[name])
 
-    if pending:
-        name = max(pending, key=pending.__getitem__)
-        return (
-            f"{counted(sum(pending.values()), 'replica')} would stay Pending, since the policy ignores room: "
-            f"set {REQUIRE_ROOM} on it, or in {name} {measure(name).limit.remedy}."
-        )
+    short = sum(each.short for each in findings.values())
+    if decision.reason is Reason.SUCCESS and short:
+        name, worst = max(findings.items(), key=lambda each: each[1].short)
+        opt_in = f"set {REQUIRE_ROOM} on it, or " * (worst.because == IGNORES_ROOM)
+        remedy = f"{opt_in}in {name} {worst.limit.remedy}"
+        return f"{counted(short, 'replica')} would stay Pending, since {worst.because}: {remedy}."
     if decision.reason is Reason.SUCCESS:
         return "It fits."
     if not decision.trials:
@@ -58,6 +47,12 @@ def advise(request: Request, decision: Decision, pending: Mapping[str, int], reh
         options.insert(0, f"lower replicas to {most}")
     options.append(_past_a_filter(trial, rehearsal, request))
     return f"To fit, {', or '.join(filter(None, options)) or 'make another cluster eligible'}."
+
+
+def while_pending(pending: Mapping[str, int], findings: Mapping[str, Finding]) -> str:
+    name, total = max(pending, key=pending.__getitem__), sum(pending.values())
+    remedy = f": in {name} {findings[name].limit.remedy}" if findings[name].short else ""
+    return f"{counted(total, 'replica')} {'is' if total == 1 else 'are'} placed but not running{remedy}."
 
 
 def _past_a_filter(trial: Trial, rehearsal: Rehearsal, needing_room: Request | None = None) -> str:

@@ -15,12 +15,16 @@ from berth_scheduler.api.binding import (
     RESOURCE_BINDINGS,
     Binding,
     BindingObject,
+    Component,
     WorkloadGroups,
     binding_of,
 )
 from berth_scheduler.api.placement import GroupBy, WorkloadAffinity
 from berth_scheduler.api.policy import Policy, ResourceSelector
+from berth_scheduler.workloads.kinds import COUNTED
 from berth_scheduler.workloads.requirements import requirements_of
+
+_COUNTED = {(each.api_version, each.kind) for each in COUNTED}
 
 
 class Detector:
@@ -45,15 +49,17 @@ class Detector:
             }
         return min(ranks, key=lambda key: (ranks[key], key), default="")
 
-    def binding_object(self, workload: ResourceTemplate, policy_key: str) -> dict[str, Any]:
+    def binding_object(
+        self, workload: ResourceTemplate, policy_key: str, is_interpreted: bool = False
+    ) -> dict[str, Any]:
+        """`is_interpreted` says that Karmada has been taught to count the replicas of the workload's kind."""
         named, policy = workload.reference, self._policies[policy_key].spec
         placement = policy.placement
         namespace, _, name = policy_key.rpartition("/")
         spec: dict[str, Any] = {"resource": named, "placement": placement}
         spec |= {"schedulerName": policy.scheduler_name, "suspension": policy.suspension}
-        if workload.pod:
-            spec["replicas"] = 1 if workload.replicas is None else workload.replicas
-            spec["replicaRequirements"] = requirements_of(workload.pod)
+        if is_interpreted or (named.api_version, named.kind) in _COUNTED:
+            spec |= _counts(workload)
         if placement.workload_affinity:
             spec["workloadAffinityGroups"] = _groups(workload, placement.workload_affinity)
         labels = (
@@ -70,24 +76,35 @@ class Detector:
             "spec": msgspec.to_builtins(spec),
         }
 
-    def binding(self, workload: ResourceTemplate, policy_key: str, existing: Binding | None) -> Binding:
+    def binding(
+        self, workload: ResourceTemplate, policy_key: str, existing: Binding | None, is_interpreted: bool
+    ) -> Binding:
         made = binding_of(
             msgspec.json.decode(
-                msgspec.json.encode(self.binding_object(workload, policy_key)), type=BindingObject
+                msgspec.json.encode(self.binding_object(workload, policy_key, is_interpreted)),
+                type=BindingObject,
             )
         )
         if existing is None:
             # The real UID, which settles ties, is not known until the workload is created.
             return replace(made, resource=replace(made.resource, uid=made.resource.uid or made.key))
         return replace(
-            existing,
+            self.edited(existing, workload),
             policy=made.policy,
             placement=made.placement,
-            replicas=existing.replicas if workload.replicas is None else made.replicas,
-            requirements=made.requirements,
             groups=made.groups,
             scheduler_name=made.scheduler_name,
             suspension=replace(made.suspension, scheduling=existing.suspension.scheduling),
+        )
+
+    def edited(self, existing: Binding, workload: ResourceTemplate) -> Binding:
+        """With the workload's present size and needs, if Karmada counts them."""
+        counts = _counts(workload) if existing.is_workload else {}
+        if "components" in counts:
+            return replace(existing, components=counts["components"])
+        replicas = existing.replicas if workload.replicas is None or not counts else workload.replicas
+        return replace(
+            existing, replicas=replicas, requirements=counts.get("replicaRequirements", existing.requirements)
         )
 
     def _ranks(self, workload: ResourceTemplate) -> dict[str, tuple[bool, int, int]]:
@@ -107,6 +124,16 @@ class Detector:
                         )
                         ranks[key] = min(rank, ranks.get(key, rank))
         return ranks
+
+
+def _counts(template: ResourceTemplate) -> dict[str, Any]:
+    """A binding's fields for them."""
+    needs, workload = list(map(requirements_of, template.pods)), template.workload
+    if workload and workload.components:
+        parts = zip(workload.components, workload.counts, needs, strict=False)
+        return {"components": tuple(Component(*each) for each in parts)}
+    replicas = 1 if template.replicas is None else template.replicas
+    return {"replicas": replicas, "replicaRequirements": needs[0]} if needs else {}
 
 
 def _groups(workload: ResourceTemplate, affinity: WorkloadAffinity) -> WorkloadGroups:

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from berth_cli.arguments import BAD_INPUT, DOES_NOT_FIT, FITS, define_commands
+from berth_cli.arguments import BAD_INPUT, DOES_NOT_FIT, FITS, NOT_JUDGED, define_commands
 from berth_cli.terminal import RED, Text, say
 
 
@@ -38,9 +38,17 @@ def _ask(options: argparse.Namespace) -> int:
     from berth_cli import commands, report
 
     run_command, show = commands.COMMANDS[options.command]
+    if options.command == "status" and options.watch:
+        from berth_cli.watching import watch
+
+        watch(options)
     answer = run_command(options)
     report.write(answer, options.output) if options.output else show(answer)
-    return FITS if answer.fits or options.command == "explain" else DOES_NOT_FIT
+    if options.command == "explain" or answer.verdict is report.Verdict.FITS:
+        return FITS
+    if answer.verdict is report.Verdict.NOT_JUDGED:
+        return FITS if options.allow_not_judged else NOT_JUDGED
+    return DOES_NOT_FIT
 
 
 def _demo(options: argparse.Namespace) -> int:

@@ -12,9 +12,16 @@ items:
     status:
       apiEnablements: &apis
         - groupVersion: apps/v1
-          resources: [{kind: Deployment, name: deployments}, {kind: StatefulSet, name: statefulsets}]
+          resources:
+            - {kind: DaemonSet, name: daemonsets}
+            - {kind: Deployment, name: deployments}
+            - {kind: ReplicaSet, name: replicasets}
+            - {kind: StatefulSet, name: statefulsets}
         - groupVersion: batch/v1
-          resources: [{kind: Job, name: jobs}]
+          resources: [{kind: CronJob, name: cronjobs}, {kind: Job, name: jobs}]
+        - groupVersion: v1
+          resources: [{kind: Pod, name: pods}, {kind: ReplicationController, name: replicationcontrollers}]
+      conditions: [{type: Ready, status: "True"}]
       nodeSummary: {totalNum: 6}
       resourceSummary:
         allocatable: {cpu: "24", memory: 96Gi, pods: "660"}
@@ -28,6 +35,7 @@ items:
     spec: {syncMode: Push, provider: gcp, region: eu}
     status:
       apiEnablements: *apis
+      conditions: [{type: Ready, status: "True"}]
       nodeSummary: {totalNum: 3}
       resourceSummary:
         allocatable: {cpu: "48", memory: 192Gi, pods: "330"}
@@ -43,11 +51,12 @@ items:
         berth.scheduling/elastic-nodes: |
           [{"maxNodes": 4,
             "allocatable": {"cpu": "8", "memory": "32Gi", "nvidia.com/gpu": "2"},
-            "labels": {"pool": "gpu"},
+            "labels": {"kubernetes.io/os": "linux", "pool": "gpu"},
             "taints": [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}]}]
     spec: {syncMode: Push, provider: aws, region: us}
     status:
       apiEnablements: *apis
+      conditions: [{type: Ready, status: "True"}]
       nodeSummary: {totalNum: 4}
       resourceSummary:
         allocatable: {cpu: "32", memory: 128Gi, pods: "440", nvidia.com/gpu: "4"}

@@ -7,42 +7,60 @@ items:
     kind: Node
     metadata:
       name: dublin-1
-      labels: {kubernetes.io/hostname: dublin-1, topology.kubernetes.io/zone: dublin-b}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: dublin-1
+        topology.kubernetes.io/zone: dublin-b
     status:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: dublin-2
-      labels: {kubernetes.io/hostname: dublin-2, topology.kubernetes.io/zone: dublin-a}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: dublin-2
+        topology.kubernetes.io/zone: dublin-a
     status:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: dublin-3
-      labels: {kubernetes.io/hostname: dublin-3, topology.kubernetes.io/zone: dublin-b}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: dublin-3
+        topology.kubernetes.io/zone: dublin-b
     status:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: dublin-4
-      labels: {kubernetes.io/hostname: dublin-4, topology.kubernetes.io/zone: dublin-a}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: dublin-4
+        topology.kubernetes.io/zone: dublin-a
     status:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: dublin-5
-      labels: {kubernetes.io/hostname: dublin-5, topology.kubernetes.io/zone: dublin-b}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: dublin-5
+        topology.kubernetes.io/zone: dublin-b
     status:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: dublin-6
-      labels: {kubernetes.io/hostname: dublin-6, topology.kubernetes.io/zone: dublin-a}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: dublin-6
+        topology.kubernetes.io/zone: dublin-a
     status:
       allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
   - apiVersion: v1

@@ -7,21 +7,30 @@ items:
     kind: Node
     metadata:
       name: frankfurt-1
-      labels: {kubernetes.io/hostname: frankfurt-1, topology.kubernetes.io/zone: frankfurt-a}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: frankfurt-1
+        topology.kubernetes.io/zone: frankfurt-a
     status:
       allocatable: {cpu: "16", memory: 64Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: frankfurt-2
-      labels: {kubernetes.io/hostname: frankfurt-2, topology.kubernetes.io/zone: frankfurt-b}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: frankfurt-2
+        topology.kubernetes.io/zone: frankfurt-b
     status:
       allocatable: {cpu: "16", memory: 64Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: frankfurt-3
-      labels: {kubernetes.io/hostname: frankfurt-3, topology.kubernetes.io/zone: frankfurt-c}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: frankfurt-3
+        topology.kubernetes.io/zone: frankfurt-c
     status:
       allocatable: {cpu: "16", memory: 64Gi, pods: "110"}
   - apiVersion: v1

@@ -7,21 +7,31 @@ items:
     kind: Node
     metadata:
       name: ohio-1
-      labels: {kubernetes.io/hostname: ohio-1, topology.kubernetes.io/zone: ohio-b}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: ohio-1
+        topology.kubernetes.io/zone: ohio-b
     status:
       allocatable: {cpu: "8", memory: 32Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: ohio-2
-      labels: {kubernetes.io/hostname: ohio-2, topology.kubernetes.io/zone: ohio-a}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: ohio-2
+        topology.kubernetes.io/zone: ohio-a
     status:
       allocatable: {cpu: "8", memory: 32Gi, pods: "110"}
   - apiVersion: v1
     kind: Node
     metadata:
       name: ohio-3
-      labels: {kubernetes.io/hostname: ohio-3, topology.kubernetes.io/zone: ohio-b, pool: gpu}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: ohio-3
+        topology.kubernetes.io/zone: ohio-b
+        pool: gpu
     spec:
       taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
     status:
@@ -30,7 +40,11 @@ items:
     kind: Node
     metadata:
       name: ohio-4
-      labels: {kubernetes.io/hostname: ohio-4, topology.kubernetes.io/zone: ohio-a, pool: gpu}
+      labels:
+        kubernetes.io/os: linux
+        kubernetes.io/hostname: ohio-4
+        topology.kubernetes.io/zone: ohio-a
+        pool: gpu
     spec:
       taints: [{key: nvidia.com/gpu, effect: NoSchedule}]
     status:

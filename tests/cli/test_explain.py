@@ -5,11 +5,9 @@ import json
 import pytest
 
 from berth_scheduler.api.cluster import ELASTIC_NODES
-from berth_scheduler.api.placement import parse_placement
 from berth_scheduler.api.policy import MIN_REPLICAS, REQUIRE_ROOM
-from tests.support.commands import berth, saved
+from tests.support.commands import berth, pods_of, running, saved, serving
 from tests.support.objects import (
-    APPLIED,
     DUPLICATED,
     DYNAMIC,
     ZONE,
@@ -211,9 +209,7 @@ def test_the_annotations_are_shown(tmp_path):
 
 
 def test_a_settled_binding_shows_what_it_has_and_what_a_scale_up_would_get(tmp_path):
-    running = binding("web", 3, placed={"a": 3})
-    running["metadata"]["annotations"] = {APPLIED: parse_placement(json.dumps(DYNAMIC)).text}
-    objects = [cluster("a", 1), cluster("b", 9), running]
+    objects = [cluster("a", 1), cluster("b", 9), running("web", {"a": 3})]
 
     def rows(*flags):
         found = json.loads(explain(tmp_path, "-ojson", *flags, app=objects))["clusters"]
@@ -244,3 +240,75 @@ def test_names_as_kubectl_takes_them(tmp_path, name):
     )
     missing = berth("explain", *name.split(), files)
     assert (missing.status, missing.err.endswith("in namespace default; try -n shop\n")) == (2, True)
+
+
+PULLING = {"phase": "Pending", "containerStatuses": [{"state": {"waiting": {"reason": "ImagePullBackOff"}}}]}
+
+
+@pytest.mark.parametrize(
+    ("member", "reason"),
+    [
+        (pods_of("web", ["n0", None]), "0/1 nodes are available: 1 Insufficient cpu."),
+        (
+            pods_of("web", ["n0"], wanted=2, refused='pods "x" is forbidden: exceeded quota: q'),
+            "exceeded quota: q",
+        ),
+        (pods_of("web", ["n0"], wanted=2), "its pods have not been created"),
+        (
+            [*pods_of("web", ["n0", "n0"])[:2], pods_of("web", ["n0", "n0"])[2] | {"status": PULLING}],
+            "ImagePullBackOff",
+        ),
+        (None, "not Ready; the pods of m1 were not read"),
+    ],
+)
+def test_replicas_that_do_not_run_are_shown_with_the_members_own_reason(tmp_path, member, reason):
+    files = {"app": [cluster("m1"), running("web", {"m1": 2}, ready={"m1": 1})]}
+    found = json.loads(
+        explain(tmp_path, "-ojson", **files, **({"m1": [node("n0", 9), *member]} if member else {}))
+    )
+    [row] = found["clusters"]
+    assert (found["fits"], row["ready"], row["pending"], row["pendingReason"]) == (False, 1, 1, reason)
+    out = explain(tmp_path)
+    assert f"Pending in m1: {reason}" in out
+    assert "1 replica is placed but not running" in out
+
+
+def test_a_work_that_cannot_be_applied(tmp_path):
+    found = running("web", {"m1": 2})
+    found["status"]["aggregatedStatus"] = [{"clusterName": "m1", "appliedMessage": "it exists already"}]
+    assert "Pending in m1: cannot be applied: it exists already" in explain(
+        tmp_path, app=[cluster("m1"), found]
+    )
+
+
+def test_a_cluster_that_is_not_ready(tmp_path):
+    out = explain(tmp_path, app=[serving("m1", ready=False), running("web", {"m1": 2}, ready={"m1": 2})])
+    assert "m1 is not Ready: no heartbeat" in out
+    assert out.endswith("Whether it fits is not known.\n")
+
+
+def test_a_write_that_a_federated_quota_refused(tmp_path):
+    refused = {"type": "Scheduled", "status": "False", "reason": "QuotaExceeded", "message": "over team"}
+    out = explain(tmp_path, app=[cluster("m1"), binding("web") | {"status": {"conditions": [refused]}}])
+    assert "QuotaExceeded: over team\nTo fit, raise that quota" in out
+
+
+def test_who_holds_reserved_room(tmp_path):
+    coming = binding("batch", 3, namespace="shop", placed={"m1": 3})
+    coming["metadata"]["generation"] = 2
+    out = explain(tmp_path, m1=[node("n0", 4)], app=[cluster("m1"), coming, binding("web", 2)])
+    assert "Room in m1 is reserved for 3 of deployment/batch in shop" in out
+
+
+def test_a_dependency_needs_no_policy(tmp_path):
+    found = binding("web", None, None, requiredBy=[{"namespace": "default", "name": "app-deployment"}])
+    assert "goes wherever these bindings go: app-deployment" in explain(tmp_path, app=[cluster("m1"), found])
+
+
+def test_a_primary_that_was_left_is_not_blamed(tmp_path):
+    found = running("web", {"b": 2}, DYNAMIC | ordered(primary=["a"], backup=["b"], last=["c"]))
+    found["status"]["schedulerObservingAffinityName"] = "backup"
+    out = explain(tmp_path, app=[cluster("a"), cluster("b"), cluster("c"), found])
+    assert "does not match" not in out
+    assert "in affinity primary, which it has left" in out
+    assert "in affinity last, a fallback" in out

@@ -1,18 +1,14 @@
 """`berth plan` and `berth capacity` on files."""
 
-import json
 import re
 import shlex
 
 import pytest
 
-from berth_scheduler.api.placement import parse_placement
-from tests.support.commands import EXAMPLES, berth, saved
+from tests.support.commands import EXAMPLES, berth, running, saved
 from tests.support.objects import (
-    APPLIED,
     DUPLICATED,
     DYNAMIC,
-    binding,
     cluster,
     job,
     node,
@@ -34,12 +30,6 @@ BY_NAME, BY_LABEL = (
 
 def plan(folder, *flags, **files):
     return berth("plan", "-ojson", saved(folder, **files), *flags)
-
-
-def running(name, placed, placement=DYNAMIC, by="p"):
-    found = binding(name, sum(placed.values()), placement, placed=placed, policy=by)
-    found["metadata"]["annotations"][APPLIED] = parse_placement(json.dumps(placement)).text
-    return found
 
 
 def test_the_docs_show_real_output(monkeypatch):

@@ -34,7 +34,7 @@ class Controllers:
                     snapshot.add(manifest_of("", json.dumps(found).encode(), kind.api_version, kind.kind))
                     templates[_identity(kind, found)] = found
         detector, wanted = Detector(snapshot.policies), dict[tuple[str, str], Json]()
-        for key, workload in snapshot.templates.items():
+        for key, workload in snapshot.defined.templates.items():
             binding = snapshot.bindings.get(key)
             if policy := detector.policy_for(workload, binding.policy if binding else ""):
                 wanted["", key] = detector.binding_object(workload, policy)

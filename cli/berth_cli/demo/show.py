@@ -35,7 +35,7 @@ def run_demo(folder: str, *, keep: bool) -> int:
     members, proposal = split_members(manifests, [each.name for each in clusters])
     asked = {
         (each.reference.kind, each.reference.namespace, each.reference.name)
-        for each in proposal.templates.values()
+        for each in proposal.defined.templates.values()
     }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

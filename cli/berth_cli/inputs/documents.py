@@ -2,68 +2,88 @@
 
 import json
 import re
-from contextlib import suppress
+from collections import Counter
 
 import msgspec
 import ryaml
-import yaml
 
-MAX_DEPTH = 200
-LARGE_FILE_BYTES = 200_000
 #: Aliases can make a small file stand for a vast one.
 MAX_VALUES_ADDED_BY_ALIASES = 1_000_000
 
 _BETWEEN_JSON_DOCUMENTS = re.compile(rb"(?<=\})\r?\n\s*(?=\{)")
+_SEPARATOR_OR_KIND = re.compile(r"\n(?:(---)|kind:)")
+_MARKED_ERROR = re.compile(r"\w+ error: line (\d+) column \d+: (.*)")
+_TEMPLATE_ACTION = re.compile(r"^[^#'\"\n]*\{\{", re.MULTILINE)
 
-
-class _Loader(yaml.CSafeLoader):
-    _depth = 0
-
-    def descend_resolver(self, *_: object) -> None:
-        self._depth += 1
-        if self._depth > MAX_DEPTH:  # libyaml would overflow the C stack
-            raise ValueError(f"nested more than {MAX_DEPTH} deep")
-
-    def ascend_resolver(self) -> None:
-        self._depth -= 1
-
-
-# To Kubernetes these are text.
-for _tag in ("timestamp", "value", "binary"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+# ryaml has kubectl's grammar but PyYAML's types. These find the bare words on which the two disagree.
+_ENDS = r"(?=[ \t]*(?:[\r\n,\]}]|\Z)|[ \t]+#)"
+_CLOCK_OR_DATE = r"\d+(?::[0-5]?\d)+(?:\.\d*)?|\d{4}-\d\d-\d\d"
+_ODD_VALUE = re.compile(rf": +(?:({_CLOCK_OR_DATE})|(?<!name: )([yYnN])){_ENDS}")
+_EQUALS_SIGN = re.compile(rf"=(?:(?<=[-:,] =)|(?<=[\[,]=)){_ENDS}")
+_ANCHOR_OR_ALIAS = re.compile(r"(?<!\S)#.*|(?<![^\s\[{,])([&*])([\w-]+)(?![^\s,\]}])")
 
 
 def documents(data: bytes) -> list[bytes | msgspec.Raw]:
     """Raises ValueError."""
     try:
         return [msgspec.json.decode(each, type=msgspec.Raw) for each in _BETWEEN_JSON_DOCUMENTS.split(data)]
-    except (msgspec.DecodeError, RecursionError):
-        return _from_yaml(data)  # which takes in JSON too, and says on which line a mistake is
+    except (msgspec.DecodeError, RecursionError):  # YAML takes in JSON too, and says where a mistake is
+        return _from_yaml(data.decode(json.detect_encoding(data)))
 
 
-def _from_yaml(data: bytes) -> list[bytes | msgspec.Raw]:
+def _from_yaml(text: str) -> list[bytes | msgspec.Raw]:
     try:
-        found = _parse_yaml(data)
-        if b"&" in data and _size(found, {}) > len(data) + MAX_VALUES_ADDED_BY_ALIASES:
+        found = ryaml.loads_all(_as_kubectl_reads(text))
+        _refuse_joined_documents(text)
+        if "&" in text and _size(found, {}) > len(text) + MAX_VALUES_ADDED_BY_ALIASES:
             raise ValueError(f"its aliases expand to more than {MAX_VALUES_ADDED_BY_ALIASES} values")
-        return [json.dumps(each, default=lambda moment: moment.isoformat()).encode() for each in found]
-    except (TypeError, AttributeError):
+        return [_as_json(each) for each in found]
+    except TypeError:
         raise ValueError("holds a key or a tag that JSON cannot") from None
     except RecursionError:
         raise ValueError("nested too deeply, or an alias refers to itself") from None
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ValueError(f"{line}{error.problem} {error.context or ''}".strip()) from None
-    except yaml.YAMLError as error:
-        raise ValueError(f"not YAML or JSON: {str(error).splitlines()[0]}") from None
+    except ryaml.InvalidYamlError as error:
+        if action := _TEMPLATE_ACTION.search(text):
+            line = _line_of(text, action.end())
+            raise ValueError(f"line {line}: is a template; run helm template, and give its output") from None
+        marked = _MARKED_ERROR.fullmatch(str(error))
+        raise ValueError(
+            f"line {marked[1]}: {marked[2]}" if marked else f"not YAML or JSON: {error}"
+        ) from None
 
 
-def _parse_yaml(data: bytes) -> list[object]:
-    """ryaml is eight times faster, but refuses some text that Kubernetes takes, such as a bare `=`."""
-    if len(data) > LARGE_FILE_BYTES:
-        with suppress(ValueError, yaml.YAMLError):
-            return ryaml.loads_all(data)
-    return list(yaml.load_all(data, _Loader))
+def _as_kubectl_reads(text: str) -> str:
+    """`22:00`, dates and `=` are text, `y` and `n` are booleans, and an anchor may be defined again."""
+    text = _ODD_VALUE.sub(lambda odd: f": !!str {odd[1]}" if odd[1] else f": {odd[2] in 'yY'}", text)
+    text = _EQUALS_SIGN.sub("!!str =", text)
+    definitions = Counter[str]()
+
+    def numbered(found: re.Match[str]) -> str:
+        definitions[found[2]] += found[1] == "&"
+        return found[0] + (f"--{definitions[found[2]]}" if definitions[found[2]] > 1 else "")
+
+    return _ANCHOR_OR_ALIAS.sub(numbered, text) if re.search(r"&(?<![^\s\[{,]&)\w", text) else text
+
+
+def _as_json(document: object) -> bytes:
+    try:
+        return msgspec.json.encode(document)
+    except TypeError:  # such as the key `on`, which is a boolean
+        return json.dumps(document, default=str).encode()
+
+
+def _refuse_joined_documents(text: str) -> None:
+    """The later keys would win, and the earlier object would vanish without a word."""
+    has_kind = text.startswith("kind:")
+    for found in _SEPARATOR_OR_KIND.finditer(text):
+        if has_kind and not found[1]:
+            line = _line_of(text, found.end())
+            raise ValueError(f"line {line}: kind is given twice; is a --- missing above this object?")
+        has_kind = not found[1]
+
+
+def _line_of(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
 def _size(value: object, known: dict[int, int]) -> int:

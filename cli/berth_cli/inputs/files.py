@@ -1,22 +1,19 @@
-"""What `-f` names: files, folders and standard input, as manifests of the kinds that Berth reads."""
+"""What `-f` names, as manifests. A kind that Berth does not know has no plural."""
 
 import difflib
-import sys
 import unicodedata
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from pathlib import Path
 
 import msgspec
 
 from berth_cli.inputs.documents import documents
-from berth_cli.inputs.kinds import CLUSTER_WIDE, KNOWN
+from berth_cli.inputs.folders import contents
+from berth_cli.inputs.kinds import KNOWN, is_cluster_wide
 from berth_cli.inputs.manifest import BadInput, Manifest
-from berth_cli.terminal import progress
-from berth_kube.model import Model
-
-SUFFIXES = (".yaml", ".yml", ".json")
-STDIN = "standard input"
+from berth_cli.inputs.slips import LEVELS, slips_in
+from berth_kube.model import Model, Resource
+from berth_scheduler.workloads.kinds import is_custom
 
 
 class _Names(Model, frozen=True):
@@ -45,32 +42,20 @@ def read_files(names: Iterable[str]) -> list[Manifest]:
     """Namespaces that the files leave out are left empty."""
     manifests: list[Manifest] = []
     for name in names:
-        in_folder = name != "-" and Path(name).is_dir()
-        for path in _files_in(Path(name)) if in_folder else [Path(name)]:
-            origin = STDIN if name == "-" else str(path)
-            progress(f"Reading {origin}")
+        for origin, data, is_found in contents(name):
             try:
-                data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
                 for number, document in enumerate(documents(data), 1):
-                    manifests += _unwrap(origin, f"document {number}", document, _Kind(), lenient=in_folder)
-            except OSError as error:
-                raise BadInput(f"{origin}: {error.strerror}") from None
+                    manifests += _unwrap(origin, f"document {number}", document, _Kind(), lenient=is_found)
             except ValueError as error:
                 raise BadInput(f"{origin}: {error}") from None
+            except RecursionError:
+                raise BadInput(f"{origin}: nested too deeply") from None
     return manifests
 
 
 def manifest_of(origin: str, found: bytes | msgspec.Raw, api_version: str, kind: str) -> Manifest:
     """An item of a server's list, which may not say its kind."""
     return next(_unwrap(origin, kind, found, _Kind(api_version, kind), lenient=False))
-
-
-def _files_in(folder: Path) -> list[Path]:
-    found = [path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file()]
-    shown = [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]
-    if not shown:
-        raise BadInput(f"{folder}: holds no {', '.join(SUFFIXES)} files")
-    return sorted(shown)
 
 
 def _unwrap(
@@ -97,16 +82,22 @@ def _unwrap(
             for number, item in enumerate(items, 1):
                 yield from _unwrap(origin, f"{place}, item {number}", item, of_items, lenient=False)
         elif kind in KNOWN and _is_same_group(api_version, KNOWN[kind].api_version):
-            yield _manifest(origin, place, document, head, api_version, kind)
+            yield _manifest(origin, place, document, head, KNOWN[kind], api_version)
+        elif api_version.startswith("kustomize.config.k8s.io/"):
+            raise ValueError(f"{place}: is a kustomization; give its folder, so that it is rendered")
         elif meant := _misspelling(kind, api_version):
             raise ValueError(f"{place}: kind {kind!r} is unknown; did you mean {meant}?")
+        else:
+            yield _manifest(origin, place, document, head, Resource(api_version, kind, ""), api_version)
     except msgspec.ValidationError as error:
         raise ValueError(f"{place}: {kind}: {error}") from None
 
 
+@lru_cache(maxsize=1024)
 def _is_same_group(given: str, known: str) -> bool:
-    """Other groups reuse names such as Cluster and Job. No group at all is a slip, not another kind."""
-    return given.rpartition("/")[0] in (known.rpartition("/")[0], "", "extensions")
+    """Other groups reuse names such as Cluster and Job, but each has a dot, and is unlike ours."""
+    group, ours = given.rpartition("/")[0], known.rpartition("/")[0]
+    return "." not in group or difflib.SequenceMatcher(None, group, ours).ratio() > 0.85
 
 
 @lru_cache(maxsize=1024)
@@ -115,24 +106,35 @@ def _misspelling(kind: str, api_version: str) -> str:
     known = [name for name, each in KNOWN.items() if each.api_version == api_version] + ["List"] * (
         api_version == "v1"
     )
-    by_letters = {name.lower(): name for name in known}
+    by_letters = {name.lower(): name for name in known if abs(len(name) - len(kind)) < 3}
     close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind).lower(), by_letters, 1, 0.85)
     return by_letters[close[0]] if close and kind.removesuffix("List") not in ("", *known) else ""
 
 
 def _manifest(
-    origin: str, place: str, document: bytes | msgspec.Raw, head: _Kind, api_version: str, kind: str
+    origin: str, place: str, document: bytes | msgspec.Raw, head: _Kind, resource: Resource, api_version: str
 ) -> Manifest:
     names = msgspec.json.decode(head.metadata or b"null", type=_Names | None) or _Names()
-    resource, name = KNOWN[kind], names.name or names.generate_name
-    if not name:
+    kind, name = resource.kind, names.name or names.generate_name or ""
+    if not name and resource.plural:
         raise ValueError(f"{place}: {kind}: metadata.name is missing")
     is_running = bool(names.owner_references) or (kind == "Pod" and _has_whereabouts(head))
-    namespace = "" if resource in CLUSTER_WIDE else names.namespace or ""
+    namespace = "" if is_cluster_wide(resource) else names.namespace or ""
     manifest = Manifest(origin, resource, namespace, name, document, bool(names.uid), is_running)
     if api_version != resource.api_version:
         raise manifest.mistake(f"must be {resource.api_version}, not {api_version} - at `$.apiVersion`")
-    return manifest
+    return manifest if manifest.is_saved or is_running else _checked(manifest)
+
+
+def _checked(manifest: Manifest) -> Manifest:
+    """One that a person wrote, as the server would get it."""
+    kind = manifest.resource
+    if kind.kind not in LEVELS or is_custom(kind.api_version):
+        return manifest
+    content = manifest.content()
+    for slip in slips_in(content, kind.kind):
+        raise manifest.mistake(slip)
+    return manifest._replace(json=msgspec.json.encode(content))
 
 
 def _has_whereabouts(pod: _Kind) -> bool:

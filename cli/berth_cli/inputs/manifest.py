@@ -27,6 +27,7 @@ class Manifest(NamedTuple):
     origin: str
     resource: Resource
     namespace: str
+    #: Empty where the JSON is known to have the right names, and reading them first would only take time.
     name: str
     json: bytes | msgspec.Raw
     #: Saved from a server, not written by a person.
@@ -38,8 +39,12 @@ class Manifest(NamedTuple):
     def key(self) -> str:
         return object_key(self.namespace, self.name)
 
+    @property
+    def title(self) -> str:
+        return title_of(self.resource.kind, self.namespace, self.name)
+
     def content(self) -> dict[str, Any]:
-        content: dict[str, Any] = without_nulls(msgspec.json.decode(self.json))
+        content: dict[str, Any] = without_nulls(_decode(self.json))
         return content
 
     def read(self, model: type[M], shrink: Callable[[M], T]) -> T:
@@ -49,7 +54,7 @@ class Manifest(NamedTuple):
             except msgspec.ValidationError:  # to Kubernetes, a null is a field left out
                 found = msgspec.json.decode(msgspec.json.encode(self.content()), type=model)
             meta = found.metadata
-            if (meta.namespace, meta.name) != (self.namespace, self.name):
+            if self.name and (meta.namespace, meta.name) != (self.namespace, self.name):
                 found = replace(found, metadata=replace(meta, namespace=self.namespace, name=self.name))
             return shrink(found)
         except BadQuantity as error:
@@ -62,6 +67,19 @@ class Manifest(NamedTuple):
         problem, _, path = message.partition(" - at `$")
         field = f"{path.strip('.`')}: " if path.strip(".`") else ""
         return BadInput(f"{self.origin}: {self.resource.kind} {self.key}: {field}{problem}")
+
+
+def title_of(kind: str, namespace: str, name: str) -> str:
+    """As kubectl takes it, with its namespace after."""
+    return f"{kind.lower()}/{name}" + (f" in {namespace}" if namespace else "")
+
+
+def _number(text: str) -> float:
+    """kubectl sends 3.0 as 3."""
+    return int(number) if (number := float(text)).is_integer() and abs(number) < 2**63 else number
+
+
+_decode = msgspec.json.Decoder(float_hook=_number).decode
 
 
 def _paths_to(wanted: object, value: object, path: str) -> Iterator[str]:

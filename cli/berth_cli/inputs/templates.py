@@ -1,24 +1,25 @@
-"""A workload as Karmada sees it: a name, labels, a number of replicas and their template."""
+"""A workload as Karmada sees it: a name, labels, a number of replicas and their templates."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from berth_cli.inputs.kinds import UNCOUNTED
 from berth_cli.inputs.manifest import Manifest
 from berth_contract.demand import Count, decode_demand
 from berth_kube import footprint, kinds
 from berth_kube.model import Labels, Model, Object, ObjectReference, Resource
 from berth_kube.pods import PodTemplate
-from berth_scheduler.workloads.documents import WholeObject
+from berth_scheduler.workloads.documents import WholeObject, at
+from berth_scheduler.workloads.kinds import CRON_JOBS, is_custom
 from berth_scheduler.workloads.templates import Workload, workload_of
+
+_POD_SPECS = {kinds.PODS: "$.spec", CRON_JOBS: "$.spec.jobTemplate.spec.template.spec"}
 
 
 class _Counts(Model, frozen=True):
     replicas: Count | None = None
-    parallelism: Count = 1
     completions: Count | None = None
 
 
@@ -30,27 +31,36 @@ class ResourceTemplate(NamedTuple):
     reference: ObjectReference
     labels: Labels
     #: None if the manifest leaves it to the server, as one under an autoscaler does.
-    replicas: int | None
-    pod: PodTemplate | None = None
+    replicas: int | None = None
+    #: None if no pod template was found in it.
     workload: Workload | None = None
+    #: A Deployment's `maxUnavailable`. None if it stops old pods before it starts new ones.
+    max_unavailable: object = None
+
+    @property
+    def pods(self) -> list[PodTemplate]:
+        parts = decode_demand(self.workload.demand).parts if self.workload else ()
+        return [part.template for part in parts if part.template]
+
+    def must_surge(self, replicas: int) -> bool:
+        """Whether a rollout stops no old pod until a new one is running."""
+        text = str(self.max_unavailable)
+        if not text.removesuffix("%").isdecimal():
+            return False
+        return (int(text[:-1]) * replicas // 100 if text.endswith("%") else int(text)) == 0
 
 
 def read_template(manifest: Manifest) -> ResourceTemplate:
-    kind, counted = manifest.resource, manifest.read(_Counted, lambda found: found)
-    meta, counts = counted.metadata, counted.spec
-    reference = ObjectReference(
-        kind.api_version, kind.kind, meta.namespace, meta.name, meta.uid, meta.resource_version
-    )
-    if kind in UNCOUNTED:
-        return ResourceTemplate(reference, meta.labels, 0)
-    replicas = 1 if kind == kinds.PODS else counts.replicas
-    if kind == kinds.JOBS:
-        replicas = min(
-            counts.parallelism, counts.parallelism if counts.completions is None else counts.completions
-        )
-    return ResourceTemplate(
-        reference, meta.labels, replicas, *manifest.read(WholeObject, partial(_pods_of, kind))
-    )
+    if not is_custom(manifest.resource.api_version):
+        manifest.read(_Counted, lambda found: found)  # so that a bad count is named
+    return manifest.read(WholeObject, partial(_template_of, manifest.resource))
+
+
+def reference_to(manifest: Manifest) -> ResourceTemplate:
+    """Of any kind: enough for a policy to select it."""
+    kind, labels = manifest.resource, manifest.read(Object, lambda found: found.metadata.labels)
+    named = ObjectReference(kind.api_version, kind.kind, manifest.namespace, manifest.name)
+    return ResourceTemplate(named, labels)
 
 
 def is_helm_test(manifest: Manifest) -> bool:
@@ -59,11 +69,34 @@ def is_helm_test(manifest: Manifest) -> bool:
     return hook.startswith("test")
 
 
-def _pods_of(kind: Resource, found: WholeObject) -> tuple[PodTemplate, Workload]:
-    workload = workload_of(kind, found)
-    template = decode_demand(workload.demand).parts[0].template  # raises past the limits
-    if not template or not template.spec.containers:
-        path = "$.spec" if kind == kinds.PODS else "$.spec.template.spec"
-        raise msgspec.ValidationError(f"there are no containers - at `{path}.containers`")
-    footprint.limits(template.spec)  # raises for a bad quantity
-    return template, replace(workload, uid="")  # one saved elsewhere stands for the binding's all the same
+def _template_of(kind: Resource, found: WholeObject) -> ResourceTemplate:
+    meta, spec = found.metadata, found.spec
+    named = ObjectReference(
+        kind.api_version, kind.kind, meta.namespace, meta.name, meta.uid, meta.resource_version
+    )
+    workload = replace(workload_of(kind, found), uid="")  # one saved elsewhere stands for the binding's too
+    if not workload.demand:
+        return ResourceTemplate(named, meta.labels)
+    replicas: int | None = workload.counts[0]
+    if kind in (kinds.JOBS, CRON_JOBS):
+        completions = at(spec, "completions" if kind == kinds.JOBS else "jobTemplate.spec.completions")
+        replicas = min(workload.counts[0], completions) if isinstance(completions, int) else replicas
+        workload = replace(workload, counts=(replicas,))
+    elif kind != kinds.PODS and at(spec, "replicas") is None:
+        replicas = None
+    template = ResourceTemplate(named, meta.labels, replicas, workload, _max_unavailable(kind, spec))
+    for pod in template.pods:  # raises past the limits
+        if not pod.spec.containers:
+            path = _POD_SPECS.get(kind, "$.spec.template.spec")
+            raise msgspec.ValidationError(f"there are no containers - at `{path}.containers`")
+        footprint.limits(pod.spec)  # raises for a bad quantity
+    return template
+
+
+def _max_unavailable(kind: Resource, spec: Any) -> object:
+    if kind != kinds.DEPLOYMENTS or at(spec, "strategy.type") == "Recreate":
+        return None
+    if at(spec, "strategy.rollingUpdate.maxSurge") in (0, "0%"):
+        return None
+    given = at(spec, "strategy.rollingUpdate.maxUnavailable")
+    return "25%" if given is None else given
