@@ -63,6 +63,13 @@ def test_plan_and_explain_agree_with_the_scheduler_and_nothing_writes(stage, tmp
     assert berth("plan", live, "-ojson", f"-f{tmp_path}").planned == result.planned
     assert "deployment/big in default does not fit" in berth("plan", live, "--without-cluster=m2").out
 
+    fleet = berth("status", live, "-ojson")
+    assert [(each["workload"], each["state"]) for each in fleet.json["workloads"]] == [("deployment/too-many", "Waiting")]
+    assert fleet.json["clusters"][0]["resources"]["cpu"]["used"] == 2
+    audit = berth("plan", "--all", live, "-ojson")
+    assert (fleet.status, audit.status, audit.planned) == (1, 1, result.planned)
+    assert "is a Karmada control plane" in berth("capacity", live, f"-f{tmp_path}").err
+
     member = stage.proxy(stage.member("m1"))
     counted = berth("capacity", f"--kubeconfig={member.kubeconfig}", "-ojson", f"-f{tmp_path}").json
     assert [each["room"] for each in counted["workloads"]] == [0, 3, 5, 10, 5, 10]
@@ -78,5 +85,6 @@ def test_without_the_cluster_proxy_a_context_serves_or_else_the_summary(stage):
     by_summary = berth("explain", "web", live).out
     assert "Cannot read m1 through the cluster proxy" in by_summary
     assert "Room in m1 comes only from a status summary" in by_summary
+    assert by_summary.endswith("Whether it fits is not known.\n")
     assert "needs 5, room for 3" in berth("explain", "web", live, "--member-context=m1=edge").out
     assert "is not a Karmada control plane" in berth("explain", "web", live, "--context=edge").err

@@ -48,6 +48,7 @@ def test_stock_arguments_logs_and_metrics(stage, tmp_path):
     assert metric(scheduler, attempts, result="scheduled") == 1
     assert metric(scheduler, "berth_pending_bindings", reason="Unschedulable") == 1
     assert metric(scheduler, "berth_reserved_replicas", cluster="m1") == 2
+    assert metric(estimator, "berth_estimator_free", resource="cpu") == 1
 
     served = scheduler.fetch("/metrics") + estimator.fetch("/metrics")
     for name, bounds in KARMADA_BUCKETS.items():

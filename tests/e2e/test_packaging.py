@@ -22,7 +22,7 @@ def test_the_wheel_holds_all_that_its_commands_need(tmp_path):
     # Without `site`, the checkout's editable install is not on the path, though the dependencies are.
     env = os.environ | {"PYTHONPATH": f"{tmp_path / 'site'}:{sysconfig.get_path('purelib')}"}
 
-    def run(name, *arguments, also=""):
+    def run(name, *arguments, also="pass"):
         code = f"import sys, importlib.metadata as m; {also}; "
         code += f"sys.exit(m.entry_points(group='console_scripts')['{name}'].load()())"
         return subprocess.check_output(
@@ -33,6 +33,7 @@ def test_the_wheel_holds_all_that_its_commands_need(tmp_path):
         run("berth", "plan", "-f", EXAMPLES, also="import berth_cli.inputs.live")
         == berth("plan", "-f", EXAMPLES).out
     )
+    assert run("kubectl-berth", "--version").startswith("berth ")
     for service, module in ("scheduler", "scheduler"), ("estimator", "server"):
         assert run(f"berth-{service}", "version", also=f"import berth_{service}.service.{module}").startswith(
             f"berth-{service} "
