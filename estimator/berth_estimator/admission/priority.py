@@ -5,10 +5,13 @@ from msgspec.structs import replace
 from berth_estimator.admission.review import Forbidden, Review
 from berth_kube.pods import PodSpec
 
+#: Every API server makes these.
+_BUILT_IN = ("system-cluster-critical", "system-node-critical")
+
 
 def admit(spec: PodSpec, review: Review) -> PodSpec:
     classes, name = review.tables.priority_classes, spec.priority_class_name
-    if name and not classes.get(name):
+    if name and name not in _BUILT_IN and not classes.get(name):
         if classes.readable:
             raise Forbidden(f"no PriorityClass {name}", f"create PriorityClass {name} or correct the name")
         review.not_judged.append(f"PriorityClass {name}, which was not read")
