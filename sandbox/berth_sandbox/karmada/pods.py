@@ -27,7 +27,8 @@ class PodWatch:
         self.listeners: list[Callable[[], None]] = []
         self._api = api
         first = api.call("GET", kinds.PODS.path())
-        self._by_uid = {pod["metadata"]["uid"]: pod for pod in first["items"]}
+        kind = {"apiVersion": "v1", "kind": "Pod"}  # a list's items do not say
+        self._by_uid = {pod["metadata"]["uid"]: kind | pod for pod in first["items"]}
         self._version = first["metadata"]["resourceVersion"]
         self._stopped = threading.Event()
         threading.Thread(target=self._run, daemon=True).start()
