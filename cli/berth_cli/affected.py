@@ -149,6 +149,8 @@ class AffectedWorkloads:
             policy = snapshot.policies.get(before.policy) if before else None
         elif template and policy and (is_edited or not before):
             binding = self._detector.binding(template, key, before, self._is_interpreted(template))
+            if named := self.defined.priority_classes.get(policy.spec.schedule_priority.priority_class_name):
+                binding = replace(binding, priority=named.value, has_priority=True)
             if before and before.policy not in ("", key) and policy.spec.preemption == "Always":
                 self._note(
                     "preemption: Always needs the controller manager's gate PropagationPolicyPreemption."

@@ -69,14 +69,8 @@ def define_commands() -> argparse.ArgumentParser:
     add("--plugins", default="*", metavar="LIST", help=as_given)
     add("--policy-defaults", default="", metavar="LIST", help=as_given)
     add("--feature-gates", **gates_argument(GATES, IGNORED_GATES), help=as_given)
-    add(
-        "--enable-empty-workload-propagation",
-        nargs="?",
-        const=True,
-        default=False,
-        type=boolean,
-        help=as_given,
-    )
+    for switch in ("--enable-empty-workload-propagation", "--enable-preemption"):
+        add(switch, nargs="?", const=True, default=False, type=boolean, help=as_given)
 
     parser = _Parser("berth", description="Asks the scheduler's own code, and writes to no server.")
     parser.add_argument("--version", action="version", version=f"berth {version('berth-scheduler')}")

@@ -93,6 +93,7 @@ def _rehearsal(gathered: Gathered, options: argparse.Namespace) -> Rehearsal:
         plugins,
         gates=gates,
         propagates_empty=options.enable_empty_workload_propagation,
+        preempts=options.enable_preemption,
         policy_defaults=found.defaults,
         max_concurrent_moves=sys.maxsize,
     )

@@ -80,6 +80,10 @@ def explain(affected: Affected, rehearsal: Rehearsal, quotas: list[FederatedQuot
     if not rehearsal.serves(binding):
         return Explanation(name, Verdict.NOT_JUDGED, False, advice.OTHER_SCHEDULER, reason="OtherScheduler")
     written = rehearsal.attempt(binding)
+    if victims := rehearsal.preempt(written):
+        written = rehearsal.attempt(binding)
+        lowered = [describe(each.binding.resource) for each in victims]
+        rehearsal.snapshot.notes.append(f"This is once it has preempted replicas of {listing(lowered)}.")
     decision, targets = written.decision, rehearsal.targets_after(written)
     succeeded, trials = decision.reason is Reason.SUCCESS, decision.trials
     if succeeded and not trials:

@@ -63,7 +63,7 @@ def gather(options: argparse.Namespace, choose: Choose) -> Gathered:
     async def from_server() -> tuple[Gathered, dict[str, list[Manifest]]]:
         async with _connect(options) as server:
             snapshot, namespace = await server.clusters(), options.namespace or server.namespace
-            defining = (*POLICY_KINDS, *OVERRIDE_KINDS, *PLANNED, kinds.CLAIMS)
+            defining = (*POLICY_KINDS, *OVERRIDE_KINDS, *PLANNED, kinds.CLAIMS, kinds.PRIORITY_CLASSES)
             await server.add_kinds(snapshot, (*BINDINGS, *defining), namespace)
             await server.add_kinds(snapshot, _custom_kinds(snapshot), namespace)
             gathered, members = add_files(snapshot, namespace)
@@ -164,7 +164,7 @@ def _send_to_members(gathered: Gathered, own: dict[str, list[Manifest]]) -> None
         clusters = found.reach_of(manifest)
         if manifest.resource == kinds.NAMESPACES or (clusters is None and len(snapshot.clusters) == 1):
             clusters = list(snapshot.clusters)
-        elif clusters is None and manifest.resource != kinds.CLAIMS:
+        elif clusters is None and manifest.resource not in (kinds.CLAIMS, kinds.PRIORITY_CLASSES):
             snapshot.notes.append(f"No policy selects {manifest.title}, so it reaches no member.")
         sent += [(name, manifest) for name in clusters or ()]
     for quota in found.proposal.federated_quotas:

@@ -128,7 +128,7 @@ class _Planner:
         self._quotas = FederatedQuotas(quotas, rehearsal.snapshot.bindings.values())
 
     def step(self, affected: Affected, *, in_burst: bool) -> Step | None:
-        """None if it fits only once the burst has landed."""
+        """None if it fits only once the burst has landed, or by preempting."""
         rehearsal, request = self._rehearsal, affected.request
         if request is None:
             if affected.is_deferred:
@@ -144,9 +144,11 @@ class _Planner:
                 )
             return _unmoved(affected, Verdict.NOT_JUDGED, "OtherScheduler")
         written = rehearsal.attempt(binding, in_burst=in_burst)
+        if victims := () if in_burst else rehearsal.preempt(written):
+            written = rehearsal.attempt(binding)
         if in_burst and written.decision.reason is not Reason.SUCCESS:
             written = rehearsal.attempt(binding)
-            if written.decision.reason is Reason.SUCCESS:
+            if written.decision.reason is Reason.SUCCESS or written.changes[1:]:
                 return None
         decision, targets = written.decision, rehearsal.targets_after(written)
         if objection := self._quotas.charge(affected.before, binding, targets):
@@ -156,7 +158,7 @@ class _Planner:
 
         step = _unmoved(affected, Verdict.FITS, decision.reason.value)
         step.planned, step.message = _by_cluster(targets), decision.message or None
-        step.displaces = list(map(_displaced, written.changes[:-1]))
+        step.displaces = list(map(_displaced, victims))
         judgement = Judgement(affected, binding, targets, rehearsal)
         step.pending = judgement.short if decision.reason is Reason.SUCCESS else {}
         step.verdict = verdict_of(
@@ -214,7 +216,7 @@ def _is_left_alone(step: Step) -> bool:
 
 
 def _counts(placed: dict[str, int]) -> str:
-    return ", ".join(f"{name} {count or 'a copy'}" for name, count in sorted(placed.items())) or "nothing"
+    return ", ".join(f"{name} {count}" for name, count in sorted(placed.items())) or "nothing"
 
 
 def _tally(found: Plan) -> list[Text | str]:

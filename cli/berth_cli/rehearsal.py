@@ -20,6 +20,7 @@ from berth_kube.quantity import Resources, add
 from berth_scheduler.api.binding import CLAIM_LABELS, Binding, Target
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.override import OVERRIDE_KINDS
+from berth_scheduler.api.priority_class import may_preempt
 from berth_scheduler.api.stored import MOVE
 from berth_scheduler.engine.engine import Engine
 from berth_scheduler.engine.observer import Observer
@@ -91,6 +92,7 @@ class Rehearsal:
             defined.overrides,
             defined.claims,
             withheld,
+            priority_classes={name: may_preempt(each) for name, each in defined.priority_classes.items()},
         )
         estimators = {name: _LocalEstimator(member) for name, member in self._members.items()}
         began = time.time()
@@ -120,6 +122,17 @@ class Rehearsal:
             self._summarised |= {each.name for each in trial.candidates} - self._members.keys()
         return plan
 
+    def preempt(self, plan: Plan) -> Sequence[Change]:
+        """Lowers the plan's victims, as if their pods had gone already, and returns their changes."""
+        victims = plan.changes[1:]
+        if victims:
+            self.carry_out(Plan(victims))
+        for change in victims:
+            for target in change.targets or ():
+                if target.name in self._members:
+                    self._members[target.name].stop_pods(change.binding.resource.identity, target.replicas)
+        return victims
+
     def carry_out(self, plan: Plan) -> None:
         self._engine.assume(plan)
         for change in plan.changes:
@@ -133,7 +146,7 @@ class Rehearsal:
 
     def targets_after(self, plan: Plan) -> tuple[Target, ...]:
         targets = plan.decision.targets
-        staying = (each for each in plan.changes[-1].binding.targets if self.world.staying(each.name))
+        staying = (each for each in plan.changes[0].binding.targets if self.world.staying(each.name))
         return tuple(staying) if targets is None else targets
 
     def measure(self, binding: Binding, cluster: Cluster) -> Measure:
@@ -165,8 +178,10 @@ class Rehearsal:
         if not overrides or not workload or not workload.packed:
             return None
         rules = Overridden(overrides, binding.resource, workload.packed).rules(cluster)
-        counts = [each.value for rule in rules for each in rule.operations if each.path in _COUNT_PATHS]
-        return counts[-1] if counts and type(counts[-1]) is int and counts[-1] >= 0 else None
+        counts = [
+            bytes(each.value) for rule in rules for each in rule.operations if each.path in _COUNT_PATHS
+        ]
+        return int(counts[-1]) if counts and counts[-1].isdigit() and len(counts[-1]) < 10 else None
 
     def holders(self, cluster: str) -> dict[str, int]:
         """By workload, the replicas for which room is reserved."""
@@ -202,9 +217,9 @@ class Rehearsal:
             decision = dataclasses.replace(
                 decision, targets=tuple(Target(*each) for each in move.goal.items())
             )
-        if decision.targets is None or not (move or plan.changes[-1].annotations.get(MOVE)):
+        if decision.targets is None or not (move or plan.changes[0].annotations.get(MOVE)):
             return plan
-        return Plan([*plan.changes[:-1], Change(binding, decision, decision.targets)])
+        return Plan([Change(binding, decision, decision.targets)])
 
     def _fetching(self, step: Callable[[], T | Fetch], *, in_burst: bool = False) -> T:
         self._engine.begin_batch()

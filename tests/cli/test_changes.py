@@ -2,7 +2,7 @@
 
 import pytest
 
-from berth_scheduler.api.policy import MAX_SURGE
+from berth_scheduler.api.policy import MAX_SURGE, PREEMPT
 from tests.support.commands import berth, pods_of, running, saved, selecting, serving
 from tests.support.objects import (
     DUPLICATED,
@@ -359,6 +359,27 @@ def test_assumptions_are_stated(tmp_path, flags, given, assumption):
         cluster("a"), cluster("b"), running("web", {"a": 2}), workload("web", 2), policy("p", DYNAMIC)
     )
     assert assumption in " ".join(plan(tmp_path, *flags, karmada=fleet, app=[given]).json["notes"])
+
+
+def test_a_preemption_is_shown_with_its_victims(tmp_path):
+    batch = running("batch", {"m1": 4}, by="q", ready={"m1": 4}, schedulePriority={"priority": 1})
+    fleet = from_a_server(cluster("m1"), batch, workload("batch", 4))
+    urgent = policy(
+        "p",
+        DYNAMIC,
+        selectors=[WEB],
+        annotations={PREEMPT: "true"},
+        schedulePriority={"priorityClassName": "high"},
+    )
+    app = [urgent, workload("web", 3), thing("scheduling.k8s.io/v1", "PriorityClass", "high", value=9)]
+    assert (
+        plan(tmp_path, karmada=fleet, m1=[node("n0", 4), *pods_of("batch", ["n0"] * 4)], app=app).status == 1
+    )
+    result = plan(tmp_path, "--enable-preemption")
+    [victim] = result.json["workloads"][0]["displaces"]
+    assert (result.status, result.planned, victim["planned"]) == (0, {"web": {"m1": 3}}, {"m1": 1})
+    explained = berth("explain", "web", "--enable-preemption", f"-f{tmp_path}").out
+    assert "once it has preempted replicas of Deployment default/batch" in explained
 
 
 def test_the_schedulers_own_flags(tmp_path):

@@ -64,7 +64,9 @@ def test_plan_and_explain_agree_with_the_scheduler_and_nothing_writes(stage, tmp
     assert "deployment/big in default does not fit" in berth("plan", live, "--without-cluster=m2").out
 
     fleet = berth("status", live, "-ojson")
-    assert [(each["workload"], each["state"]) for each in fleet.json["workloads"]] == [("deployment/too-many", "Waiting")]
+    assert [(each["workload"], each["state"]) for each in fleet.json["workloads"]] == [
+        ("deployment/too-many", "Waiting")
+    ]
     assert fleet.json["clusters"][0]["resources"]["cpu"]["used"] == 2
     audit = berth("plan", "--all", live, "-ojson")
     assert (fleet.status, audit.status, audit.planned) == (1, 1, result.planned)

@@ -24,7 +24,7 @@ from berth_scheduler.workloads.documents import at
 from berth_scheduler.workloads.kinds import is_custom
 
 _FLEET = frozenset((CLUSTERS, *BINDINGS))
-_SAVED_WITH_IT = frozenset((*POLICY_KINDS, *OVERRIDE_KINDS, *PLANNED, kinds.CLAIMS))
+_SAVED_WITH_IT = frozenset((*POLICY_KINDS, *OVERRIDE_KINDS, *PLANNED, kinds.CLAIMS, kinds.PRIORITY_CLASSES))
 
 
 @dataclass
@@ -52,7 +52,7 @@ class Proposal:
             self.defined.add(manifest)
         elif kind in MEMBER_KINDS:
             self.for_members.append(manifest)
-            if kind == kinds.CLAIMS:
+            if kind in (kinds.CLAIMS, kinds.PRIORITY_CLASSES):
                 self.defined.add(manifest)
         elif kind == FEDERATED_QUOTAS:
             self.federated_quotas.append(others.read_federated_quota(manifest))

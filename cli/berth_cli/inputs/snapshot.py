@@ -14,6 +14,7 @@ from berth_scheduler.api.binding import RESOURCE_BINDINGS, Binding, BindingObjec
 from berth_scheduler.api.cluster import CLUSTERS, Cluster, ClusterObject, cluster_of
 from berth_scheduler.api.override import OVERRIDE_KINDS, Override, OverrideObject, override_of
 from berth_scheduler.api.policy import Policy, PolicyObject, policy_of
+from berth_scheduler.api.priority_class import PriorityClassObject
 from berth_scheduler.placement.wording import listing
 from berth_scheduler.workloads.documents import WholeObject
 from berth_scheduler.workloads.templates import packed_claim
@@ -51,15 +52,21 @@ class Definitions:
     templates: dict[str, ResourceTemplate] = field(default_factory=dict)
     overrides: dict[str, Override] = field(default_factory=dict)
     claims: dict[str, bytes] = field(default_factory=dict)
+    priority_classes: dict[str, PriorityClassObject] = field(default_factory=dict)
 
     def __or__(self, later: "Definitions") -> "Definitions":
         return Definitions(
-            self.templates | later.templates, self.overrides | later.overrides, self.claims | later.claims
+            self.templates | later.templates,
+            self.overrides | later.overrides,
+            self.claims | later.claims,
+            self.priority_classes | later.priority_classes,
         )
 
     def add(self, manifest: Manifest) -> None:
         if manifest.resource in OVERRIDE_KINDS:
             self.overrides[manifest.key] = manifest.read(OverrideObject, override_of)
+        elif manifest.resource == kinds.PRIORITY_CLASSES:
+            self.priority_classes[manifest.name] = manifest.read(PriorityClassObject, lambda found: found)
         elif manifest.resource == kinds.CLAIMS:
             self.claims[manifest.key] = manifest.read(WholeObject, packed_claim)
         else:
