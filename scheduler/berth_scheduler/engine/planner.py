@@ -54,9 +54,7 @@ class Planner:
         if not (is_resized or decision.trigger in _UNASKED or request.options.max_surge or binding.move):
             return self._direct(request, base, decision)
         is_failing_over = owed_size(binding, self.decider.world) > 0
-        if why := why_not_movable(
-            binding, self.decider.workloads.of(binding), is_failing_over=is_failing_over
-        ):
+        if why := why_not_movable(binding, self.decider.workloads, is_failing_over=is_failing_over):
             return self._staying(request, base, why) if is_resized else self._direct(request, base, decision)
 
         paused = binding.move if binding.move and is_current(binding.move, request) else None

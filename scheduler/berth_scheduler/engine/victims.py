@@ -97,7 +97,7 @@ class Victims:
         try:
             _ = declared(binding)
             return request.placement.strategy.follows_room and not why_not_scalable(
-                binding, self._decider.workloads.of(binding)
+                binding, self._decider.workloads
             )
         except ValueError:
             return False

@@ -65,9 +65,7 @@ class Rebalancer:
         binding, watched, now = request.binding, self._watched.get(move.key), self._engine.timers.now()
         if watched is None:
             return None
-        better = (
-            None if why_not_movable(binding, self._engine.workloads.of(binding)) else self._better(request)
-        )
+        better = None if why_not_movable(binding, self._engine.workloads) else self._better(request)
         if better is None:
             watched.since = None
         if not isinstance(better, Decision):

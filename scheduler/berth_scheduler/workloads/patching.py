@@ -12,6 +12,7 @@ from berth_kube.decoding import shallow
 from berth_scheduler.api.override import Entry, Operation, Rule
 from berth_scheduler.workloads.documents import Document, at
 
+COUNT_IS_SET = "the replica count"
 #: What a `Document` holds. Nothing can be said of a patch to anything else.
 _KEPT = re.compile(r"/spec(/|$)|/metadata/(labels|annotations)(/|$)")
 #: Other overriders make and lengthen these lists, so a patch to one may work though it seems not to.
@@ -38,7 +39,7 @@ def patched(document: Document, rules: Iterable[Rule]) -> Patched:
             _set(document, entry)
         for each in rule.operations:
             if _REPLICA_COUNT.fullmatch(each.path):
-                not_judged.append(f"the replica count that {rule.source} sets")
+                not_judged.append(f"{COUNT_IS_SET} that {rule.source} sets")
             elif each.path in ("", "/metadata"):
                 not_judged.append(f"{rule.source}, which replaces too much")
             elif (

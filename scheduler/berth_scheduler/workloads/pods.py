@@ -8,6 +8,7 @@ from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.override import Override
 from berth_scheduler.workloads.overrides import Overrides
+from berth_scheduler.workloads.patching import COUNT_IS_SET
 from berth_scheduler.workloads.templates import Workload
 from berth_scheduler.workloads.variants import Pods, Sources, Variants
 
@@ -68,6 +69,13 @@ class Workloads:
     def pods(self, binding: Binding, cluster: str) -> Demand:
         """By the workload's templates after overrides, or failing that by the binding's requirements."""
         return self.at(binding, cluster).demand
+
+    def has_overridden_count(self, binding: Binding) -> bool:
+        return bool(self._overrides) and any(
+            remark.startswith(COUNT_IS_SET)
+            for cluster in self._clusters
+            for remark in self.at(binding, cluster).not_judged
+        )
 
     def question(self, binding: Binding, cluster: str) -> Question:
         placed = binding.units(binding.targets).get(cluster, 0)

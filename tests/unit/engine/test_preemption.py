@@ -5,8 +5,10 @@ import random
 import pytest
 
 from berth_scheduler.engine.preemption import CLAIM_SECONDS
-from tests.support.objects import DYNAMIC, only, ordered, static
+from tests.support.objects import DYNAMIC, only, ordered, static, workload
+from tests.support.overridden import WholePlane
 from tests.support.simulated import NEVER, Plane
+from tests.support.workload_objects import op, override, rule
 
 PREEMPTS = {"preempts": True}
 
@@ -212,3 +214,11 @@ def test_through_rivals_crashes_and_failed_writes_no_more_is_taken_than_is_used(
     assert {name: size(plane, name) for name in wanted} == wanted
     assert min(fewest, sum(size(plane, name) for name in "abc")) == 12 - sum(wanted.values())
     assert plane.free("m1") == plane.free("m2") == 0
+
+
+def test_a_workload_whose_count_an_override_sets_is_no_victim():
+    plane = WholePlane(m1=8, settings=PREEMPTS)
+    plane.put_override(override("pinned", rule(op("replace", "/spec/replicas", 8))))
+    plane.deploy(workload("batch", 8), 8, priority=1, has_priority=True)
+    submit(plane.run(), "urgent", 2, 10, options=PREEMPTS)
+    assert (plane.run(60).placed("batch"), plane.placed("urgent")) == ({"m1": 8}, {})

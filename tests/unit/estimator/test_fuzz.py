@@ -1,4 +1,4 @@
-"""Valid but extreme objects, and churn. $BERTH_FUZZ_CASES says how many histories, from $BERTH_SEED on.
+"""Valid but extreme objects, and churn. $BERTH_FUZZ_CASES says how much, from $BERTH_SEED on.
 
 FedMember raises whatever fault the estimator contains, unless it is a stated limit or bad input.
 """
@@ -53,7 +53,8 @@ from tests.support.random_clusters import random_node, random_template
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # such as numpy's, of an overflow
 
-CASES = int(os.environ.get("BERTH_FUZZ_CASES", "8"))
+#: Each history here is some thirty of the other fuzzers' cases long.
+CASES = int(os.environ.get("BERTH_FUZZ_CASES", "240")) // 30
 FIRST_SEED = int(os.environ.get("BERTH_SEED", "0"))
 AMOUNTS = ["0", "1n", "1m", "1", "3", "1Gi", "4Pi", "8Ei", "9223372036854775807", "1e30", "9" * 100]
 RESOURCES = ["cpu", "memory", "ephemeral-storage", "hugepages-1Gi", "example.com/gpu"]
