@@ -5,7 +5,7 @@ import os
 import random
 from pathlib import Path
 
-from bench import commands, drains, estimates, overrides, preemption, scale
+from bench import commands, drains, estimates, overrides, preemption, scale, waking
 from bench.rig import Rig
 from berth_sandbox.network import isolate_network
 
@@ -20,6 +20,7 @@ BENCHMARKS = {
     "preemption": preemption.choosing_victims,
     "clusters": scale.many_clusters,
     "restart": scale.restart,
+    "waking": waking.each_cliff,
     "waiting": scale.waiting,
     "commands": commands.on_dumps,
 }

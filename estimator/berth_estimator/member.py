@@ -7,7 +7,7 @@ from berth_contract.demand import Question
 from berth_contract.pools import NodePool
 from berth_estimator.admission.admit import Admitted
 from berth_estimator.cluster.controllers import ControllerRecord
-from berth_estimator.cluster.nodes import goes_into
+from berth_estimator.cluster.nodes import is_counted
 from berth_estimator.cluster.source import Table
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.estimate import Estimate, estimate
@@ -17,6 +17,9 @@ from berth_estimator.counting.stuck import stuck_replicas
 from berth_estimator.counting.usage import Usage, usage
 from berth_estimator.limit import Limit
 from berth_estimator.preemption.offers import offers
+from berth_kube.quantity import Resources
+
+_ON_ONE_NODE = "one node's "
 
 
 class Member:
@@ -90,20 +93,20 @@ class Member:
         """One number moves whenever this asker's answers may have risen, the other if nodes did that."""
         return self._changes + self._outlooks.releases(asker), self._node_changes
 
-    def quick_test(self, asker: Asker) -> Callable[[Question, int], bool]:
-        """For the cluster as it is now, a test that fails only questions whose answer is below the count."""
+    def ceiling(self, asker: Asker) -> Resources:
+        """For the cluster as it is now. An answer reaches a count only if this covers its `needs`."""
         outlook = self._outlooks.of(asker)
         self._outlooks.settle(outlook)
         view = outlook.assumed.widest_view()
-        roomiest, total = view.roomiest(), view.total_free()
+        return view.total_free() | {_ON_ONE_NODE + name: free for name, free in view.roomiest().items()}
 
-        def may_fit(question: Question, count: int) -> bool:
-            return self.knows(question.workload) or all(
-                goes_into(roomiest, shape.requests) > 0 and goes_into(total, shape.requests) >= count * pods
-                for shape, pods in question.demand.shapes
-            )
-
-        return may_fit
+    def needs(self, question: Question, count: int) -> Resources:
+        needs: Resources = {}
+        for shape, pods in () if self.knows(question.workload) else question.demand.shapes:
+            for name in filter(is_counted, shape.requests):
+                needs[name] = needs.get(name, 0) + count * pods * shape.requests[name]
+                needs[_ON_ONE_NODE + name] = max(needs.get(_ON_ONE_NODE + name, 0), shape.requests[name])
+        return needs
 
     def usage(self) -> Usage:
         self._outlooks.settle(self._outlooks.shared)

@@ -51,6 +51,11 @@ class WorkQueue:
                 claims.append(Claim(self, key, -negated))
         return claims
 
+    def has_any_above(self, priority: int) -> bool:
+        while self._heap and self._ready.get(self._heap[0][2]) is not self._heap[0]:
+            heapq.heappop(self._heap)
+        return bool(self._heap) and -self._heap[0][0] > priority
+
     def retry_all(self) -> None:
         """Ends every backoff, for when the cause of the failures is known to be over."""
         for key, (_, priority) in list(self._backing_off.items()):

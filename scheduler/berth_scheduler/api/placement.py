@@ -2,6 +2,7 @@
 
 from enum import Enum
 from functools import cached_property, lru_cache
+from itertools import chain
 
 import msgspec
 
@@ -147,6 +148,19 @@ class Placement(_Memoising, frozen=True):
     def static_weights(self) -> tuple[StaticWeight, ...]:
         preference = self.replica_scheduling and self.replica_scheduling.weight_preference
         return preference.static_weight_list if preference else ()
+
+    def static_weight_of(self, cluster: Cluster) -> int:
+        rules = chain(self._weights_by_name.get(cluster.name, ()), self._weights_by_name.get(None, ()))
+        return max((each.weight for each in rules if each.target_cluster.matches(cluster)), default=0)
+
+    @cached_property
+    def _weights_by_name(self) -> dict[str | None, list[StaticWeight]]:
+        """Under None are those that name no cluster."""
+        found: dict[str | None, list[StaticWeight]] = {}
+        for rule in self.static_weights:
+            for name in rule.target_cluster.cluster_names or (None,):
+                found.setdefault(name, []).append(rule)
+        return found
 
     def term_named(self, name: str) -> Affinity | None:
         return next((term for term in self.cluster_affinities if term.affinity_name == name), None)

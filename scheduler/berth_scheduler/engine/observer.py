@@ -226,7 +226,8 @@ class Observer:
                 # One that is being decided may have been refused on what was known before.
                 unsettled = binding.key in engine.unschedulable or binding.scheduled.status != "True"
                 if leaving or (unsettled and (could_choose[text] or not names.isdisjoint(binding.placed))):
-                    engine.wake(binding.key)
+                    # Searching for a spread that cannot be met is slow, and likely to fail again.
+                    engine.wake(binding.key, background=engine.unschedulable.is_hopeless(binding.key))
                 elif could_choose[text]:
                     with suppress(ValueError):
                         if follows_the_fleet(request):

@@ -117,11 +117,8 @@ class Preemption:
         usable = {name for name in refusal.wants.keys() - taken if name in estimators}
         usable = {name for name in usable if estimators[name].mode is Mode.BERTH}
         if binding.key not in self._lineups:
-            lowered = binding.claim.victims if binding.claim else ()
-            earlier = (self._decider.objects.bindings.get(each.binding) for each in lowered)
-            self._lineups[binding.key] = self.victims.lineups(
-                binding.priority, usable, self._busy, list(filter(None, earlier))
-            )
+            earlier = binding.claim.victims if binding.claim else ()
+            self._lineups[binding.key] = self.victims.lineups(binding.priority, usable, self._busy, earlier)
         return {name: lineup for name, lineup in self._lineups[binding.key].items() if name in usable}
 
     def _claim(self, request: Request, refusal: Decision, found: Clearance) -> Plan:

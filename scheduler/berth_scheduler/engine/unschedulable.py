@@ -3,9 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from berth_contract.demand import Demand
 from berth_contract.room import Room
+from berth_contract.shortfalls import Shortfalls
+from berth_kube.quantity import Resources
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.engine.ledger import Ledger
@@ -14,11 +17,11 @@ from berth_scheduler.engine.stand_in import silence, stand_in
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.placement.model import Decision, Reason
 from berth_scheduler.plugins.peers import Group, groups_of
-from berth_scheduler.room.summary import summary_room
+from berth_scheduler.room.summary import summary_ceiling, summary_room
 from berth_scheduler.workloads.pods import Workloads
 
-#: Checking one binding against a summary buys this long a rest, which keeps that to about 3% of a core.
-REST_SECONDS = 0.0002
+#: A binding that a summary's totals would hold, and that still does not fit, buys this long a rest.
+REST_SECONDS = 0.00005
 #: Only asking can show whether a stock estimator has more room, so such wakes are rationed.
 STOCK_WAKES_A_SECOND = 200
 #: A stock estimator sends no news, and a summary can hide a change, so it is asked this often regardless.
@@ -59,6 +62,7 @@ class Unschedulable:
         self._models = models
         self._waiters: dict[str, _Waiter] = {}
         self._by_cluster: dict[str, dict[str, _Waiter]] = {}
+        self._shortfalls: dict[str, Shortfalls] = {}
         self._by_group: dict[Group, set[str]] = {}
         #: Clusters whose room may have grown: since they were last looked at, and during this batch.
         self._grown: set[str] = set()
@@ -71,6 +75,11 @@ class Unschedulable:
 
     def reasons(self) -> list[Reason]:
         return [waiter.reason for waiter in self._waiters.values()]
+
+    def is_hopeless(self, key: str) -> bool:
+        """It was refused for something that more room would not mend."""
+        waiter = self._waiters.get(key)
+        return waiter is not None and waiter.reason is Reason.ERROR and not waiter.wants
 
     def last_answers(self, key: str) -> Mapping[str, int]:
         return self._waiters[key].last_answers if key in self._waiters else {}
@@ -108,8 +117,9 @@ class Unschedulable:
                 del self._by_group[group]
         for cluster in waiter.wants:
             del self._by_cluster[cluster][key]
+            self._shortfalls[cluster].remove(key)
             if not self._by_cluster[cluster]:
-                del self._by_cluster[cluster]
+                del self._by_cluster[cluster], self._shortfalls[cluster]
             if estimator := self._estimators.get(cluster):
                 estimator.set_wakeup(key, None)
 
@@ -147,21 +157,34 @@ class Unschedulable:
         rest = 0.0
         for name in clusters:
             mode = self._estimators[name].mode if name in self._estimators else Mode.DOWN
-            if mode is not Mode.BERTH and name in self._clusters:
-                found = list(self._helped_by(self._clusters[name], mode))
+            if mode is not Mode.BERTH and name in self._clusters and name in self._by_cluster:
+                near = self._near_in(self._clusters[name], mode)
+                found = list(self._helped_by(self._clusters[name], mode, near))
                 helped |= dict.fromkeys(found)
-                rest += len(self._by_cluster.get(name, ())) * REST_SECONDS
+                rest += (len(near) - len(found)) * REST_SECONDS
                 rest += len(found) / STOCK_WAKES_A_SECOND if mode is Mode.STOCK else 0
                 yield
         self._rested_at = self._timers.now() + rest
         for key in helped:  # all at once, so that the queue can put them in order of priority
             self._wake(key)
 
-    def _helped_by(self, cluster: Cluster, mode: Mode) -> Iterator[str]:
+    def _needs(self, cluster: str, key: str) -> Resources:
+        waiter = self._waiters[key]
+        count = waiter.wants[cluster]
+        return {name: count * amount for name, amount in waiter.declared[cluster].total.items()}
+
+    def _near_in(self, cluster: Cluster, mode: Mode) -> list[str]:
+        if cluster.pools:
+            return list(self._by_cluster[cluster.name])
+        account, models = self._ledger.account(cluster.name), self._models and mode is not Mode.STOCK
+        return self._shortfalls[cluster.name].within(summary_ceiling(cluster, account, models=models))
+
+    def _helped_by(self, cluster: Cluster, mode: Mode, near: list[str]) -> Iterator[str]:
         name, rooms = cluster.name, dict[Demand, Room]()
         account, models = self._ledger.account(name), self._models and mode is not Mode.STOCK
         silent_for = silence(self._estimators.get(name) if mode is Mode.DOWN else None)
-        for key, waiter in self._by_cluster.get(name, {}).items():
+        for key in near:
+            waiter = self._waiters[key]
             if (declared := waiter.declared[name]) not in rooms:
                 rooms[declared] = summary_room(cluster, declared, account, models=models)
             room = stand_in(rooms[declared], silent_for, waiter.last_answers.get(name))
@@ -174,7 +197,11 @@ class Unschedulable:
         for group in groups_of(waiter.binding):
             self._by_group.setdefault(group, set()).add(key)
         for cluster in waiter.wants:
-            self._by_cluster.setdefault(cluster, {})[key] = waiter
+            if cluster not in self._by_cluster:
+                self._by_cluster[cluster] = {}
+                self._shortfalls[cluster] = Shortfalls(partial(self._needs, cluster))
+            self._by_cluster[cluster][key] = waiter
+            self._shortfalls[cluster].add(key)
             if estimator := self._estimators.get(cluster):
                 self._set_wakeup(waiter, cluster, estimator)
             if cluster in self._grown_in_batch:  # its answer may be from before that

@@ -7,6 +7,7 @@ from berth_contract.demand import Victim
 from berth_kube.selectors import untolerated
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
+from berth_scheduler.api.stored import Lowering
 from berth_scheduler.engine.decider import Decider
 from berth_scheduler.engine.safety import why_not_scalable
 from berth_scheduler.placement.model import Request
@@ -56,7 +57,7 @@ class Victims:
         return any(each < priority for each in self._by_priority)
 
     def lineups(
-        self, priority: int, clusters: Collection[str], busy: Collection[str], earlier: Sequence[Binding]
+        self, priority: int, clusters: Collection[str], busy: Collection[str], earlier: Sequence[Lowering]
     ) -> dict[str, Lineup]:
         """Those that can run elsewhere first, then by priority, then the youngest. `busy` are left out.
 
@@ -80,9 +81,10 @@ class Victims:
             for name, its in groups[group].items():
                 chosen = found.setdefault(name, [])
                 chosen += [(rank, entry, count) for entry, count in its[: MOST_OFFERED - len(chosen)]]
-        lineups = {}
+        lineups, bindings = {}, self._decider.objects.bindings
         for name, chosen in found.items():
-            gone = [each for each in earlier[:MOST_EARLIER] if name not in each.placed]
+            lowered = (bindings.get(each.binding) for each in earlier[:MOST_EARLIER] if name in each.kept)
+            gone = [each for each in lowered if each and name not in each.placed]
             victims = [Victim(entry.identity, count, rank) for rank, entry, count in chosen]
             victims += [Victim(each.resource.identity, 0, len(groups)) for each in gone]
             lineups[name] = Lineup(tuple(victims), [entry.binding for _, entry, _ in chosen] + gone)

@@ -43,13 +43,7 @@ def _duplicate(division: _Division, selected: list[Candidate]) -> Counts:
 def _by_static_weight(division: _Division, selected: list[Candidate]) -> Counts:
     request, minimum = division.request, division.minimum
     counts, replicas, selected = _leave_unreadable_alone(division.request.size, selected)
-    weights = {
-        each.name: max(
-            (r.weight for r in request.placement.static_weights if r.target_cluster.matches(each.cluster)),
-            default=0,
-        )
-        for each in selected
-    }
+    weights = {each.name: request.placement.static_weight_of(each.cluster) for each in selected}
     if not any(weight > 0 for weight in weights.values()):
         weights = dict.fromkeys(weights, 1)
     weighted = [each for each in selected if weights[each.name] > 0]

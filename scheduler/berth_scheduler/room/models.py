@@ -1,5 +1,7 @@
 """Karmada's resource models: a cluster's nodes sorted into grades by how much each has free."""
 
+import math
+
 from berth_contract.demand import MAX_COUNT, Demand
 from berth_contract.packing import Component, count_sets
 from berth_kube.quantity import Resources, scarcest
@@ -33,6 +35,13 @@ class ModelNodes:
         for nodes, (_, free) in zip(self._nodes, self.summary.grades, strict=True):
             pods += nodes * scarcest(free, requests)[0]
         return int(pods) // replicas
+
+    def total(self, resource: str) -> int:
+        """Rounded up as far as `count` rounds."""
+        grades = zip(self._nodes, self.summary.grades, strict=True)
+        return math.ceil(
+            sum(nodes * free.get(resource, 0) for nodes, (_, free) in grades) * (1 + 2 * _ROUNDING)
+        )
 
     def _count_sets(self, demand: Demand) -> int:
         names = ["pods", *self.summary.modelled]

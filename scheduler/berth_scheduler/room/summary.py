@@ -31,6 +31,16 @@ def summary_room(cluster: Cluster, demand: Demand, account: Account, *, models: 
     return _with_elastic(cluster, demand, overdrawn or count, limit)
 
 
+def summary_ceiling(cluster: Cluster, account: Account, *, models: bool) -> Resources:
+    """No more of a demand fit by `summary_room` than go into this, elastic nodes aside."""
+    summary = cluster.summary or _NO_SUMMARY
+    ceiling = {name: free - account.resources.get(name, 0) for name, free in summary.free.items()}
+    if models:
+        modelled = {name: account.model_nodes(summary).total(name) for name in summary.modelled}
+        ceiling |= modelled | {"pods": max(ceiling.get("pods", 0), modelled.get("pods", 0))}
+    return {name: max(0, amount) for name, amount in ceiling.items()}
+
+
 def stock_room(cluster: Cluster, demand: Demand, account: Account, answer: int) -> Room:
     """A stock estimator knows nothing of reservations, so the most that they could take is subtracted."""
     count, resource = _by_totals(cluster.summary or _NO_SUMMARY, demand.total, account)

@@ -24,6 +24,8 @@ BATCH_SIZE = 64
 MAX_PLACEMENTS_IN_FLIGHT = 128
 #: Statuses with no placement behind them share this many requests, and leave the rest to placements.
 STATUS_WRITERS = 8
+#: A batch that has taken this long hands back whatever something more urgent is waiting behind.
+PATIENCE_SECONDS = 0.05
 FINISH_WRITES_SECONDS = 1.0
 
 log = structlog.get_logger()
@@ -73,6 +75,11 @@ class Batches:
         while claims:
             put_off: dict[Claim, Fetch] = {}
             for claim in claims:
+                if time.monotonic() - self._began > PATIENCE_SECONDS and self._queue.has_any_above(
+                    claim.priority
+                ):
+                    self._finish(claim, Plan(), Result.OUTDATED, self._began)
+                    continue
                 outranked = bool(put_off) and next(iter(put_off)).priority > claim.priority
                 fetch = Fetch() if len(put_off) >= most_put_off else self._attempt(claim, outranked=outranked)
                 if fetch:
