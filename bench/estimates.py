@@ -71,7 +71,7 @@ def each_feature(rig: Rig) -> None:
     )
     program, port = rig.start_estimator(BERTH, member.server, "m1", "--max-cache-age=1h")
     call = first_answer(program.process, port)
-    session = _Session(call)
+    session = Session(call)
 
     def report(work: str, ask: Callable[[Json], int], is_right: Callable[[Json, int], bool]) -> None:
         specs = inputs.pod_specs(rng, 300)
@@ -163,7 +163,7 @@ def churn(rig: Rig, server: Server, nodes: int, pods: int, rate: int, seconds: i
         time.sleep(max(0, began + (tick + 1) / 10 - time.monotonic()))
 
 
-class _Session:
+class Session:
     """Berth's own stream, as its scheduler uses it."""
 
     def __init__(self, call: wire.Caller) -> None:
