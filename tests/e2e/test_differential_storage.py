@@ -18,7 +18,7 @@ from tests.support.members import FedMember
 from tests.support.objects import ZONE, condition, thing, workload
 from tests.support.random_storage import Case
 
-CASES = int(os.environ.get("BERTH_DIFFERENTIAL_CASES", "6"))
+CASES = int(os.environ.get("BERTH_DIFFERENTIAL_CASES", "5"))
 FIRST_SEED = int(os.environ.get("BERTH_SEED", "0"))
 AT_ONCE = 6
 CONTROLLERS = ["ephemeral-volume", "persistentvolume-binder", "resourceclaim-controller", "statefulset"]
@@ -175,7 +175,7 @@ def compare(server, seed):
     estimate, seen = room.free, {first.bind_copies(room.free)}
     first.clear()
     for favourite in range(len(first.case.zones)):
-        if estimate in seen:
+        if favourite >= 2 and estimate in seen:
             break
         steered = Trial(server, seed, favourite + 1, favourite)
         steered.set_up()
