@@ -55,11 +55,11 @@ class BoundPods:
         """As if these pods were gone. Nobody is told, so nothing else may change meanwhile."""
         for key, pod in pods.items():
             self.set_pod(key, pod, None)
-        self.absent = pods
+        before, self.absent = self.absent, {**self.absent, **pods}
         try:
             yield
         finally:
-            self.absent = {}
+            self.absent = before
             for key, pod in pods.items():
                 self.set_pod(key, None, pod)
 

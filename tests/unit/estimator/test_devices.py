@@ -2,11 +2,13 @@ import sys
 
 import pytest
 
+from berth_contract.demand import Victim
 from berth_contract.pools import NodePool
+from berth_contract.room import Offer
 from berth_estimator.cluster import cel, device_selectors
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.filters import device_search
-from tests.support.member_objects import deployed
+from tests.support.member_objects import deployed, name_of
 from tests.support.members import FedMember
 from tests.support.objects import ZONE, node, pod, template
 from tests.support.storage_objects import (
@@ -227,3 +229,11 @@ def test_an_elastic_node_has_no_devices_of_its_own_but_reaches_shared_ones():
     assert room(found).elastic == 0
     found.put(resource_slice("fabric", gpus(3), allNodes=True))
     assert room(found).elastic == 3
+
+
+def test_only_a_victim_that_has_a_device_is_offered_for_one():
+    idle, busy = deployed("idle", "a1"), deployed("busy", "a1")
+    claim = device_claim("its", owner=busy[-1], has=["gpu-0"], on="a1")
+    found = member(resource_slice("a1", gpus(1)), device_template(), *idle, *busy, claim)
+    victims = tuple(Victim(name_of(each[0]), 1, 0) for each in (idle, busy))
+    assert room(found, with_gpu()._replace(victims=victims, wanted=1)).offers == (Offer(1, ((1, 1),)),)
