@@ -92,7 +92,9 @@ class Estimator:
                 free -= max(0, question.placed - self._existing(workload))
             elif not question.without_reservations:
                 free -= max(0, count - self._existing(workload))
-        return Room(max(0, free), "cpu", offers=tuple(self._offers(question, free)))
+        # Its own pods beyond `placed` are room for it alone, whoever else is waiting for them to go.
+        spare = min(self._existing(question.workload) - question.placed, self._plane.cpus[self._cluster])
+        return Room(max(0, free) + max(0, spare), "cpu", offers=tuple(self._offers(question, free)))
 
     def _offers(self, question, free):
         leaving = sum(

@@ -38,7 +38,7 @@ class Planner:
     now: Clock
 
     def plan(self, request: Request) -> Plan | Fetch:
-        move, request = request.binding.move, self._near_its_data(request)
+        move, request = request.binding.move, self._as_a_victim(request)
         if request.policy_fault or move is None:
             return self._decided(request, request)
         if not move.failure and is_current(move, request):
@@ -64,17 +64,17 @@ class Planner:
             return Plan()
         return self.steps.start(replace(request, fresh=base.fresh), base.binding, decision)
 
-    def _near_its_data(self, request: Request) -> Request:
-        """Preempted replicas that have claims go back to where they were, and nowhere else."""
+    def _as_a_victim(self, request: Request) -> Request:
+        """Its own ending pods look like room to it. And if it has volumes, it goes back only to those."""
         binding, owed = request.binding, request.binding.owed
-        workload = self.decider.workloads.of(binding) if owed and owed.to else None
-        if not (owed and workload and workload.has_claims) or binding.replicas > owed.replicas:
+        if not (owed and owed.to):
             return request
-        placed = binding.placed
-        full = [
-            name for name in self.decider.world.clusters if placed.get(name, 0) >= owed.counts.get(name, 0)
-        ]
-        return replace(request, avoid=dict.fromkeys(full, "its volumes are elsewhere"))
+        avoid = dict.fromkeys(self.preemption.claimed_against(binding), "claimed for a higher priority")
+        workload, placed = self.decider.workloads.of(binding), binding.placed
+        if workload and workload.has_claims and binding.replicas <= owed.replicas:
+            full = (n for n in self.decider.world.clusters if placed.get(n, 0) >= owed.counts.get(n, 0))
+            avoid |= dict.fromkeys(full, "its volumes are elsewhere")
+        return replace(request, avoid=avoid)
 
     def _decided(self, request: Request, base: Request) -> Plan | Fetch:
         decision = self.decider.decide(base)

@@ -56,6 +56,11 @@ class Preemption:
     def claimed(self, key: str) -> Mapping[str, int]:
         return self._claims[key][1].counts if key in self._claims else {}
 
+    def claimed_against(self, binding: Binding) -> set[str]:
+        """The clusters in which room is being made for a more urgent binding."""
+        more_urgent = (claim for priority, claim in self._claims.values() if priority > binding.priority)
+        return {name for claim in more_urgent for name in claim.counts}
+
     def outranked_by(self, binding: Binding, clusters: Mapping[str, int]) -> list[str]:
         """The claimants whose room is not held against this binding."""
         return [
@@ -89,9 +94,12 @@ class Preemption:
 
     def look_again_in(self, request: Request) -> float | None:
         """For a binding that stays refused."""
+        binding = request.binding
+        if binding.owed and binding.owed.to and self.claimed_against(binding):
+            return IN_LINE_SECONDS
         if not self._may_preempt(request):
             return None
-        return IN_LINE_SECONDS if self._claims.keys() - {request.binding.key} else LOOK_AGAIN_SECONDS
+        return IN_LINE_SECONDS if self._claims.keys() - {binding.key} else LOOK_AGAIN_SECONDS
 
     def _may_preempt(self, request: Request) -> bool:
         return self._is_enabled and request.options.preempts and not self._is_barred(request)
