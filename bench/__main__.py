@@ -24,6 +24,7 @@ BENCHMARKS = {
     "waking": waking.each_cliff,
     "waiting": scale.waiting,
     "commands": commands.on_dumps,
+    "status": commands.status_of_a_fleet,
 }
 
 
