@@ -4,7 +4,16 @@ from berth_cli.inputs.manifest import title_of
 from berth_cli.inputs.member import MemberSnapshot
 from berth_cli.inputs.proposal import Proposal
 from berth_cli.inputs.templates import ResourceTemplate
-from berth_cli.needs import Need, is_cron_job, is_daemon_set, need_of, shortfall, start_daemons, stuck_rollout
+from berth_cli.needs import (
+    Need,
+    is_cron_job,
+    is_daemon_set,
+    need_of,
+    pending_now,
+    shortfall,
+    start_daemons,
+    stuck_rollout,
+)
 from berth_cli.report import (
     NodesLost,
     NotJudged,
@@ -126,7 +135,7 @@ def _count(
             if not short and (stuck := stuck_rollout(member, template, need)):
                 short, limit = 1, stuck
         elif troubles := member.pending(identity) if wanted else []:
-            doubts += (f"{len(troubles)} Pending now: {troubles[0].cause}",)
+            doubts += (pending_now(len(troubles), troubles[0].cause),)
     verdict = verdict_of(fails=short, doubts=doubts)
     names = named.namespace, title_of(named.kind, "", named.name)
     return Count(

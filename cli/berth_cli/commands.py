@@ -10,7 +10,6 @@ from berth_cli.affected import Affected, AffectedWorkloads
 from berth_cli.gathering import Gathered, gather, gather_fleet, gather_one_cluster
 from berth_cli.inputs.manifest import BadInput
 from berth_cli.rehearsal import Rehearsal
-from berth_cli.report import NotJudged
 from berth_contract.gates import GATES
 from berth_kube import kinds
 from berth_kube.flags import enabled_gates
@@ -45,10 +44,7 @@ def run_plan(options: argparse.Namespace) -> plan.Plan:
         )
     if proposal.federated_quotas:
         snapshot.notes.append("A federated quota's total holds only with the gate FederatedQuotaEnforcement.")
-    not_judged = proposal.not_judged + snapshot.gaps()
-    if options.all:
-        not_judged += [NotJudged("cannot be read", each) for each in snapshot.unreadable]
-        snapshot.unreadable = []
+    not_judged = proposal.not_judged + snapshot.gaps(of_all=options.all)
     rehearsal = _rehearsal(gathered, options)
     return plan.plan(workloads, rehearsal, proposal.federated_quotas, not_judged, audits=options.all)
 

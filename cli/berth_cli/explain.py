@@ -1,57 +1,24 @@
 """`berth explain`: how each cluster fares for one workload."""
 
-from collections.abc import Sequence
-
 from berth_cli import advice
 from berth_cli.affected import Affected, describe
+from berth_cli.cluster_rows import LEFT, ClusterRow, cells_of, rows_of, say_what_runs, stay_pending
 from berth_cli.federated_quota import FederatedQuotas
-from berth_cli.inputs.manifest import title_of
 from berth_cli.inputs.others import FederatedQuota
 from berth_cli.judging import Judgement
-from berth_cli.needs import is_daemon_set
 from berth_cli.rehearsal import Rehearsal
 from berth_cli.report import (
-    NodesLost,
     NotJudged,
     Report,
     Verdict,
     doubts_about,
-    nodes_lost,
     say_caveats,
     say_losses,
     verdict_of,
 )
-from berth_cli.running import running_in
-from berth_cli.terminal import BOLD, DIM, GREEN, RED, Text, bar, counted, say, table
-from berth_scheduler.api.binding import Binding, Target
-from berth_scheduler.api.cluster import Cluster
-from berth_scheduler.placement.model import Candidate, Reason, Request, Trial, Trigger
+from berth_cli.terminal import BOLD, GREEN, RED, Text, counted, say, table
+from berth_scheduler.placement.model import Reason, Request, Trigger
 from berth_scheduler.placement.wording import listing
-
-_LEFT = "which it has left"
-
-
-class ClusterRow(Report):
-    cluster: str
-    has: int | None = None
-    gets: int | None = None
-    #: Of those that it has, with the member's own reason why any are Pending.
-    ready: int | None = None
-    pending: int | None = None
-    pending_reason: str | None = None
-    not_ready: str | None = None
-    #: By workload, the replicas for which room is held here.
-    reserved: dict[str, int] = {}
-    #: The filter, and its reason.
-    rejected_by: str | None = None
-    rejection: str | None = None
-    score: int | None = None
-    #: How many more fit, and how many more again on nodes that an autoscaler could add.
-    room: int | None = None
-    elastic_room: int | None = None
-    limit: str | None = None
-    source: str | None = None
-    nodes_lost: list[NodesLost] = []
 
 
 class Explanation(Report):
@@ -89,7 +56,7 @@ def explain(affected: Affected, rehearsal: Rehearsal, quotas: list[FederatedQuot
     if succeeded and not trials:
         trials = rehearsal.suppose(request, Trigger.RECHECK).trials
     shown = max(reversed(trials), key=lambda each: (not each.refusal, len(each.candidates)), default=None)
-    rows = _rows(affected, request, targets, trials, shown, rehearsal)
+    rows = rows_of(affected, request, targets, trials, shown, rehearsal)
     found = Explanation(
         name,
         Verdict.DOES_NOT_FIT,
@@ -116,9 +83,9 @@ def explain(affected: Affected, rehearsal: Rehearsal, quotas: list[FederatedQuot
         over_quota = over_quota or binding.scheduled.message
     if succeeded and over_quota:
         found.reason, found.message, found.advice = Reason.QUOTA_EXCEEDED.value, over_quota, advice.OVER_QUOTA
-    elif not succeeded or (judgement.short and (judgement.is_edited or not _stay_pending(rows))):
+    elif not succeeded or (judgement.short and (judgement.is_edited or not stay_pending(rows))):
         found.advice = advice.advise(request, decision, judgement.findings, rehearsal)
-    elif (pending := _stay_pending(rows)) and not judgement.is_edited:
+    elif (pending := stay_pending(rows)) and not judgement.is_edited:
         found.advice = advice.while_pending(pending, judgement.findings)
     else:
         found.not_judged = doubts_about(affected.title, judgement.doubts) + rehearsal.snapshot.gaps()
@@ -127,7 +94,7 @@ def explain(affected: Affected, rehearsal: Rehearsal, quotas: list[FederatedQuot
     found.notes = rehearsal.notes() + _notes(
         request, found.reason, decision.breach, is_settled=succeeded and not decision.trigger
     )
-    if any(_LEFT in (each.rejection or "") for each in rows):
+    if any(LEFT in (each.rejection or "") for each in rows):
         found.notes.append(
             "It keeps its affinity until it is rebalanced, or that affinity will no longer do."
         )
@@ -149,26 +116,14 @@ def show(found: Explanation) -> None:
         say()
         table(
             ("CLUSTER", "HAS", "READY", "PENDING", "GETS", "SCORE", "ROOM", "LIMITED BY", "FROM"),
-            [_cells(row, most, counts=found.replicas is not None) for row in found.clusters],
+            [cells_of(row, most, counts=found.replicas is not None) for row in found.clusters],
         )
-        _say_what_runs(found.clusters)
+        say_what_runs(found.clusters)
         say_losses({row.cluster: row.nodes_lost for row in found.clusters})
     say_caveats(found.not_judged, found.notes)
     if found.message:
         say(Text(f"{found.reason}: ", RED), found.message)
     say(Text(found.advice, GREEN if found.fits else BOLD))
-
-
-def _say_what_runs(rows: list[ClusterRow]) -> None:
-    lines = [Text(row.not_ready, RED) for row in rows if row.not_ready]
-    lines += [Text(f"Pending in {row.cluster}: {row.pending_reason}", RED) for row in rows if row.pending]
-    for row in rows:
-        if holders := [f"{count} of {name}" for name, count in row.reserved.items()]:
-            lines.append(Text(f"Room in {row.cluster} is reserved for {listing(holders)}"))
-    if lines:
-        say()
-    for line in lines:
-        say(line)
 
 
 def _without_a_policy(affected: Affected, rehearsal: Rehearsal) -> Explanation:
@@ -182,89 +137,6 @@ def _without_a_policy(affected: Affected, rehearsal: Rehearsal) -> Explanation:
         )
     return Explanation(
         name, Verdict.DOES_NOT_FIT, False, advice.NO_POLICY, reason="NoPolicy", notes=rehearsal.notes()
-    )
-
-
-def _stay_pending(rows: list[ClusterRow]) -> dict[str, int]:
-    """A scale-down takes Pending pods first."""
-    counts = {
-        row.cluster: row.pending - max(0, (row.has or 0) - row.gets)
-        for row in rows
-        if row.pending and row.gets is not None
-    }
-    return {name: count for name, count in counts.items() if count > 0}
-
-
-def _rows(
-    affected: Affected,
-    request: Request,
-    targets: tuple[Target, ...],
-    trials: Sequence[Trial],
-    shown: Trial | None,
-    rehearsal: Rehearsal,
-) -> list[ClusterRow]:
-    binding, snapshot, clusters = request.binding, rehearsal.snapshot, rehearsal.world.clusters
-    candidates = {each.name: each for each in shown.candidates} if shown else {}
-    gets, rows = {each.name: each.replicas for each in targets}, []
-    for name in candidates | dict(sorted(clusters.items())) if shown else ():
-        cluster = clusters.get(name) or candidates[name].cluster
-        rows.append(row := _row(binding, cluster, candidates.get(name), shown, rehearsal))
-        row.has, row.gets = affected.placed.get(name), gets.get(name)
-        if row.rejected_by == "ClusterAffinity":
-            row.rejection = _other_affinity(request, cluster, trials) or row.rejection
-        if row.rejection is None or row.has is not None:
-            row.not_ready = snapshot.why_not_ready(name) or None
-        if affected.before and row.has is not None:
-            now = running_in(Target(name, row.has), affected.before, snapshot)
-            row.ready, row.pending, row.pending_reason = now.ready, now.pending or None, now.cause or None
-        if row.room is not None:
-            holders = sorted(rehearsal.holders(name).items(), key=lambda each: (-each[1], each[0]))
-            others = [
-                (each.split("/", 3)[1:], count)
-                for each, count in holders
-                if each != binding.resource.identity
-            ]
-            row.reserved = {title_of(*names): count for names, count in others}
-    return rows
-
-
-def _other_affinity(request: Request, cluster: Cluster, trials: Sequence[Trial]) -> str:
-    """A cluster of another of the policy's affinities is not at fault for being outside this one."""
-    term = next(
-        (each for each in request.placement.cluster_affinities if each.tier(cluster) is not None), None
-    )
-    if term is None:
-        return ""
-    was_tried = any(each.affinity == term for each in trials)
-    is_earlier = any(
-        term in request.placement.terms[: request.placement.terms.index(each.affinity)] for each in trials
-    )
-    state = "which will not do" if was_tried else _LEFT if is_earlier else "a fallback"
-    return f"in affinity {term.affinity_name}, {state}"
-
-
-def _row(
-    binding: Binding,
-    cluster: Cluster,
-    candidate: Candidate | None,
-    trial: Trial | None,
-    rehearsal: Rehearsal,
-) -> ClusterRow:
-    if candidate is None:
-        plugin, why = trial.rejected[cluster.name] if trial else ("", "")
-        return ClusterRow(cluster.name, rejected_by=plugin or None, rejection=why)
-    if not rehearsal.workloads.variants(binding).has_pods or is_daemon_set(binding.resource):
-        return ClusterRow(cluster.name, score=candidate.score)
-    measure = rehearsal.measure(binding, cluster)
-    is_frozen = candidate.frozen and candidate.limit == candidate.frozen
-    return ClusterRow(
-        cluster.name,
-        score=candidate.score,
-        room=0 if is_frozen else measure.room.free,
-        elastic_room=measure.room.elastic or None,
-        limit=candidate.frozen if is_frozen else cluster.pools_fault or measure.limit.cause,
-        source=measure.source,
-        nodes_lost=nodes_lost(measure.losses),
     )
 
 
@@ -292,26 +164,3 @@ def _notes(request: Request, reason: str | None, breach: str, *, is_settled: boo
         and f"The scheduler last reported {recorded.reason}: {recorded.message}",
     ]
     return [each for each in notes if each]
-
-
-def _cells(row: ClusterRow, most: int, *, counts: bool) -> list[Text | str]:
-    has, gets = ("-" if each is None else str(each) if counts else "yes" for each in (row.has, row.gets))
-    placed: list[Text | str] = [
-        row.cluster,
-        has,
-        "" if row.ready is None else str(row.ready),
-        Text(str(row.pending or ""), RED),
-        Text(gets, BOLD if gets != has else ""),
-    ]
-    if row.rejection is not None:
-        return [*placed, "-", "-", Text(f"{row.rejected_by or 'left out'}: {row.rejection}", DIM), ""]
-    if row.room is None:
-        return [*placed, str(row.score), "", "", ""]
-    room = f"{bar(row.room, most)} {row.room}" + (f" +{row.elastic_room} elastic" if row.elastic_room else "")
-    return [
-        *placed,
-        str(row.score),
-        Text(room, GREEN if row.room else RED),
-        row.limit or "",
-        row.source or "",
-    ]

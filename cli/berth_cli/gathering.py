@@ -185,7 +185,9 @@ def _custom_kinds(snapshot: Snapshot) -> Iterable[Resource]:
 def _worth_reading(gathered: Gathered) -> list[str]:
     snapshot, _, workloads = gathered
     with_pods = [
-        each for each in workloads if each.request and (each.template or each.request.binding.is_workload)
+        each
+        for each in workloads
+        if each.request and ((each.template and each.template.workload) or each.request.binding.is_workload)
     ]
     placements = {each.request.placement.text: each.request.placement for each in with_pods if each.request}
     placed = {name for each in with_pods for name in each.placed}

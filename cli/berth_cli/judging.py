@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from berth_cli.affected import Affected
 from berth_cli.inputs.member import MemberSnapshot
+from berth_cli.inputs.others import has_no_pods
 from berth_cli.needs import (
     Finding,
     Need,
     is_cron_job,
     is_daemon_set,
     need_of,
+    pending_now,
     shortfall,
     start_daemons,
     stuck_rollout,
@@ -27,6 +29,7 @@ from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.workloads.variants import Pods
 
 IGNORES_ROOM = "the policy ignores room"
+_NOT_READY = "whether pods start, since the cluster is not Ready"
 _NOT_READ = "the pod template, which was not read"
 _OVERRIDDEN_COUNT = "the replica count that "
 
@@ -103,13 +106,17 @@ class Judgement:
             variants = rehearsal.workloads.variants(binding)
             pods = variants.at(cluster)
             if not variants.has_pods:
-                return Finding(doubts=pods.not_judged * (cluster.name in self._planned))
+                is_new = cluster.name in self._planned.keys() - self._affected.placed.keys()
+                is_inert = has_no_pods(binding.resource.api_version, binding.resource.kind)
+                return Finding(doubts=pods.not_judged * (is_new and not is_inert))
             change = self._change_in(cluster, pods)
         except ValueError as error:
             return Finding(doubts=(str(error),))
         member = rehearsal.snapshot.members.get(cluster.name)
         if is_daemon_set(binding.resource) and member:
-            return self._of_daemons(change, member)
+            found = self._of_daemons(change, member)
+            is_down = cluster.name in self._planned and rehearsal.snapshot.why_not_ready(cluster.name)
+            return found._replace(doubts=(_NOT_READY,)) if is_down else found
         self._changes.append(change)
         if not change.need.wanted:
             return Finding()
@@ -145,12 +152,17 @@ class Judgement:
             and member.running(self._identity)
         ):
             had = member.running(self._identity)  # Karmada's count is not the one that holds there
-        is_edited = _differ(before.declared, need.declared) or (
-            affected.is_given
-            and member is not None
-            and member.runs_another_template(self._identity, need.demand)
-        )
+        is_edited = _differ(before.declared, need.declared) or bool(member and self._rolls(member, need))
         return _Change(cluster, pods, need, had, before.declared.total, is_edited and had > 0)
+
+    def _rolls(self, member: MemberSnapshot, need: Need) -> bool:
+        """Whether the files replace the pods that it has there, for all that they ask no more of Karmada."""
+        new, old = self._affected.template, self._rehearsal.snapshot.defined.templates.get(self._identity)
+        if not self._affected.is_given or not member.running(self._identity):
+            return False
+        return bool(new and old and new.images != old.images) or member.runs_another_template(
+            self._identity, need.demand
+        )
 
     def _on_nodes(self, change: _Change, member: MemberSnapshot) -> Finding:
         need, identity = change.need, self._identity
@@ -214,12 +226,12 @@ class Judgement:
         """What is seen beats what is predicted."""
         name, snapshot, before = change.cluster.name, self._rehearsal.snapshot, self._affected.before
         if snapshot.why_not_ready(name):
-            return ("whether pods start, since the cluster is not Ready",)
+            return (_NOT_READY,)
         if found.short or change.is_edited or before is None or name not in self._affected.placed:
             return ()
         now = running_in(Target(name, self._affected.placed[name]), before, snapshot)
         stays = now.pending - max(0, change.had - change.need.wanted)
-        return (f"{stays} Pending now: {now.cause}",) if stays > 0 else ()
+        return (pending_now(stays, now.cause),) if stays > 0 else ()
 
     def _why_placed(self, change: _Change, unfit: int) -> str:
         if unfit:

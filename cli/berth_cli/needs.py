@@ -73,6 +73,10 @@ def shortfall(wanted: int, had: int, room: Room) -> int:
     return max(0, wanted - (had - room.unfit + room.free + room.elastic))
 
 
+def pending_now(pods: int, cause: str) -> str:
+    return f"{pods} Pending now: {cause}"
+
+
 def start_daemons(member: MemberSnapshot, identity: str, demand: Demand, doubts: tuple[str, ...]) -> Daemons:
     """Replaces a DaemonSet's pods with one of `demand` on each node that it wants and that has room."""
     template = demand.parts[0].template or PodTemplate()
@@ -81,6 +85,8 @@ def start_daemons(member: MemberSnapshot, identity: str, demand: Demand, doubts:
     spec = replace(template.spec, tolerations=template.spec.tolerations + tolerated)
     demand = replace(demand, parts=(Part(template=replace(template, spec=spec)),))
 
+    if troubles := member.pending(identity):
+        doubts += (pending_now(len(troubles), troubles[0].cause),)
     member.stop_pods(identity, keeping=0)
     wanted = member.nodes_open_to(Demand("", (Part(template=PodTemplate(spec=_choice_of_nodes(spec))),)))
     estimate = member.estimate(Question(demand, identity))

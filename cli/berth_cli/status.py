@@ -75,7 +75,7 @@ def status(rehearsal: Rehearsal, namespace: str) -> Status:
         key=lambda each: (list(State).index(each.state), each.since or "~", each.namespace, each.workload)
     )
     in_use = {name for each in bindings for name in each.placed}
-    not_judged = snapshot.gaps() + [
+    not_judged = snapshot.gaps(of_all=True) + [
         NotJudged(f"the pods in {name}", snapshot.why_not_ready(name))
         for name in sorted(in_use)
         if snapshot.why_not_ready(name)

@@ -90,6 +90,31 @@ def test_a_rollout_that_must_surge_needs_room_for_one_more(tmp_path, strategy, s
     )
 
 
+@pytest.mark.parametrize(("image", "status"), [("app", 0), ("app:2", 1)])
+def test_a_new_image_is_a_rollout_too(tmp_path, image, status):
+    fleet = from_a_server(cluster("m1"), running("web", {"m1": 2}), workload("web", 2), policy("p", DYNAMIC))
+    app = [workload("web", 2, template(containers=[container(1, image=image)]))]
+    assert (
+        plan(tmp_path, karmada=fleet, m1=[node("n0", 2), *pods_of("web", ["n0", "n0"])], app=app).status
+        == status
+    )
+
+
+def test_a_daemon_set_with_a_pending_pod_is_not_said_to_fit(tmp_path):
+    member = [node("n0"), pod("agent-0", "n0", owner=daemons(), status={"phase": "Pending"})]
+    assert capacity(tmp_path, m1=member, app=[daemons()]).status == 3
+    assert "1 Pending now" in plan(tmp_path, app=in_one_cluster(daemons())).not_judged[0]
+
+
+def test_the_audit_doubts_no_custom_kind_that_stays_where_it_is(tmp_path):
+    database = {"apiVersion": "example.com/v1", "kind": "Database", "namespace": "default", "name": "db"}
+    found = running("db", {"a": 0}, DUPLICATED, resource=database, replicaRequirements=None)
+    assert plan(tmp_path, "--all", karmada=[serving("a", database), found]).status == 0
+    assert (
+        plan(tmp_path, "--all", karmada=[serving("a", database), serving("b", database), found]).status == 3
+    )
+
+
 def test_the_room_that_an_edit_takes_is_not_offered_again(tmp_path):
     edited = workload("web", 2, template(cpu=3))
     app = [running("web", {"m1": 2}), *in_one_cluster(edited, workload("next", 3))]
@@ -262,6 +287,7 @@ def test_a_federated_quota_counts_in_all_and_in_each_cluster(tmp_path):
         (thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "x"), False),
         (thing("postgresql.cnpg.io/v1", "Cluster", "x", spec={"instances": 3}), False),
         (thing("autoscaling.k8s.io/v1", "VerticalPodAutoscaler", "x"), False),
+        (thing("apps/v1", "Fleet", "x"), False),
         (thing("monitoring.coreos.com/v1", "ServiceMonitor", "x"), True),
         (thing("rbac.authorization.k8s.io/v1", "Role", "x"), True),
         *[

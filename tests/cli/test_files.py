@@ -157,6 +157,8 @@ def test_a_folder_may_hold_other_things(expected, tmp_path):
         ("      containers:", "      replicas: 9\n      containers:", "it belongs under spec\n"),
         ("      containers:", "      containers: []\n      initContainers:", "there are no containers"),
         ("labels: {app: indexer}", "labels: {app: y}", "Expected `str`, got `bool`"),
+        ("kind: Deployment\n", "kind: '  Deployment  '\n", "did you mean Deployment?"),
+        pytest.param(CLEAN, "{apiVersion: v1, kind: List, itmes: []}", "items is missing", id="no items"),
         ("kind: Deployment\n", "", "document 1: kind is missing"),
         ("name: indexer, namespace", "namespace", "document 1: Deployment: metadata.name is missing"),
         (

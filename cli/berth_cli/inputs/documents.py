@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from itertools import pairwise
 
 import msgspec
 import ryaml
@@ -10,7 +11,7 @@ import ryaml
 #: Aliases can make a small file stand for a vast one.
 MAX_VALUES_ADDED_BY_ALIASES = 1_000_000
 
-_BETWEEN_JSON_DOCUMENTS = re.compile(rb"(?<=\})\r?\n\s*(?=\{)")
+_BETWEEN_JSON_DOCUMENTS = re.compile(rb"\}\r?\n\s*\{")
 _SEPARATOR_OR_KIND = re.compile(r"\n(?:(---)|kind:)")
 _MARKED_ERROR = re.compile(r"\w+ error: line (\d+) column \d+: (.*)")
 _TEMPLATE_ACTION = re.compile(r"^[^#'\"\n]*\{\{", re.MULTILINE)
@@ -26,7 +27,8 @@ _ANCHOR_OR_ALIAS = re.compile(r"(?<!\S)#.*|(?<![^\s\[{,])([&*])([\w-]+)(?![^\s,\
 def documents(data: bytes) -> list[bytes | msgspec.Raw]:
     """Raises ValueError."""
     try:
-        return [msgspec.json.decode(each, type=msgspec.Raw) for each in _BETWEEN_JSON_DOCUMENTS.split(data)]
+        starts = [0, *(gap.end() - 1 for gap in _BETWEEN_JSON_DOCUMENTS.finditer(data)), len(data)]
+        return [msgspec.json.decode(data[start:end], type=msgspec.Raw) for start, end in pairwise(starts)]
     except (msgspec.DecodeError, RecursionError):  # YAML takes in JSON too, and says where a mistake is
         return _from_yaml(data.decode(json.detect_encoding(data)))
 

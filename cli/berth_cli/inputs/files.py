@@ -38,6 +38,11 @@ class _Whereabouts(Model, frozen=True):
     phase: str | None = None
 
 
+_decode_kind = msgspec.json.Decoder(_Kind | None).decode
+_decode_names = msgspec.json.Decoder(_Names | None).decode
+_decode_whereabouts = msgspec.json.Decoder(_Whereabouts | None).decode
+
+
 def read_files(names: Iterable[str]) -> list[Manifest]:
     """Namespaces that the files leave out are left empty."""
     manifests: list[Manifest] = []
@@ -63,7 +68,7 @@ def _unwrap(
 ) -> Iterator[Manifest]:
     """`lenient` passes over what is plainly no Kubernetes object, such as a chart's values."""
     try:
-        head = msgspec.json.decode(document, type=_Kind | None)
+        head = _decode_kind(document)
     except msgspec.ValidationError as error:
         if lenient and " - at " not in str(error):
             return
@@ -81,6 +86,8 @@ def _unwrap(
             items = msgspec.json.decode(head.items, type=list[msgspec.Raw] | None) or []
             for number, item in enumerate(items, 1):
                 yield from _unwrap(origin, f"{place}, item {number}", item, of_items, lenient=False)
+        elif kind == "List":
+            raise ValueError(f"{place}: List: items is missing")
         elif kind in KNOWN and _is_same_group(api_version, KNOWN[kind].api_version):
             yield _manifest(origin, place, document, head, KNOWN[kind], api_version)
         elif api_version.startswith("kustomize.config.k8s.io/"):
@@ -106,15 +113,16 @@ def _misspelling(kind: str, api_version: str) -> str:
     known = [name for name, each in KNOWN.items() if each.api_version == api_version] + ["List"] * (
         api_version == "v1"
     )
-    by_letters = {name.lower(): name for name in known if abs(len(name) - len(kind)) < 3}
-    close = difflib.get_close_matches(unicodedata.normalize("NFKC", kind).lower(), by_letters, 1, 0.85)
+    letters = unicodedata.normalize("NFKC", kind).strip().lower()
+    by_letters = {name.lower(): name for name in known if abs(len(name) - len(letters)) < 3}
+    close = difflib.get_close_matches(letters, by_letters, 1, 0.85)
     return by_letters[close[0]] if close and kind.removesuffix("List") not in ("", *known) else ""
 
 
 def _manifest(
     origin: str, place: str, document: bytes | msgspec.Raw, head: _Kind, resource: Resource, api_version: str
 ) -> Manifest:
-    names = msgspec.json.decode(head.metadata or b"null", type=_Names | None) or _Names()
+    names = _decode_names(head.metadata or b"null") or _Names()
     kind, name = resource.kind, names.name or names.generate_name or ""
     if not name and resource.plural:
         raise ValueError(f"{place}: {kind}: metadata.name is missing")
@@ -138,7 +146,5 @@ def _checked(manifest: Manifest) -> Manifest:
 
 
 def _has_whereabouts(pod: _Kind) -> bool:
-    parts = (
-        msgspec.json.decode(each or b"null", type=_Whereabouts | None) for each in (pod.spec, pod.status)
-    )
+    parts = (_decode_whereabouts(each or b"null") for each in (pod.spec, pod.status))
     return any(part and (part.node_name or part.phase) for part in parts)

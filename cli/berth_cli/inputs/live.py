@@ -144,7 +144,7 @@ class Server:
     async def _add(self, kind: Resource, namespace: str, snapshot: Snapshot) -> None:
         def add(manifest: Manifest) -> None:
             if kind not in BINDINGS:  # they are too many to read twice
-                manifest = _named(manifest)
+                manifest = manifest_of(manifest.origin, manifest.json, kind.api_version, kind.kind)
             try:
                 snapshot.add(manifest)
             except BadInput as error:
@@ -167,12 +167,10 @@ class Server:
         async with aclosing(list_pages(self._client, path, from_cache=False, **query)) as pages:
             async for page, _ in pages:
                 for found in page:
-                    manifest = Manifest(origin, kind, "", "", found, is_saved=True)
                     try:
-                        add(manifest)
+                        add(Manifest(origin, kind, "", "", found, is_saved=True))
                     except BadInput as error:
-                        fault = str(error).partition(f"{kind.kind} ")[2].partition(": ")[2]
-                        snapshot.unreadable.append(f"{origin}: {_named(manifest).title}: {fault}")
+                        snapshot.unreadable.append(str(error))
                 count += len(page)
                 progress(f"Reading {origin}: {count:,} {kind.plural}")
 
@@ -203,7 +201,3 @@ async def connect(kubeconfig: Kubeconfig) -> AsyncIterator[Server]:
     except (ApiError, CredentialsError) as error:
         where = f"context {kubeconfig.context}: " if kubeconfig.context else ""
         raise Unreachable(f"{where}{error}") from None
-
-
-def _named(listed: Manifest) -> Manifest:
-    return manifest_of(listed.origin, listed.json, listed.resource.api_version, listed.resource.kind)

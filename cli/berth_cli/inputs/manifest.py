@@ -66,7 +66,9 @@ class Manifest(NamedTuple):
     def mistake(self, message: str) -> BadInput:
         problem, _, path = message.partition(" - at `$")
         field = f"{path.strip('.`')}: " if path.strip(".`") else ""
-        return BadInput(f"{self.origin}: {self.resource.kind} {self.key}: {field}{problem}")
+        names = {} if self.name else self.content().get("metadata", {})
+        key = object_key(names.get("namespace", self.namespace), names.get("name", self.name))
+        return BadInput(f"{self.origin}: {self.resource.kind} {key}: {field}{problem}")
 
 
 def title_of(kind: str, namespace: str, name: str) -> str:

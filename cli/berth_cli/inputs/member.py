@@ -15,7 +15,7 @@ from berth_estimator.admission.quota import Charges
 from berth_estimator.cluster.labels import Mask
 from berth_estimator.cluster.pods import PodRecord, traits_of
 from berth_estimator.cluster.quotas import Quota, ResourceQuota, quota_record
-from berth_estimator.counting.revisions import makes
+from berth_estimator.counting.revisions import as_amended, makes
 from berth_estimator.member import Member
 from berth_kube import kinds
 from berth_kube.model import Model, Resource, epoch
@@ -93,7 +93,8 @@ class MemberSnapshot(Member):
     def runs_another_template(self, workload: str, demand: Demand) -> bool:
         owners = self.tables.owners
         making = [owners.controllers.get(each) for each in owners.family(workload) if each in owners.pods]
-        return not all(makes(controller, demand) for controller in making)
+        present = as_amended(owners.controllers.get(workload), demand)
+        return not all(makes(controller, present) for controller in making)
 
     def nodes_open_to(self, demand: Demand) -> set[str]:
         """Those that its selectors and tolerations allow, however full."""

@@ -106,15 +106,22 @@ def read_federated_quota(manifest: Manifest) -> FederatedQuota:
     return manifest.read(_Federated, shrink)
 
 
+def has_no_pods(api_version: str, kind: str) -> bool:
+    """Of a custom kind."""
+    return api_version.rpartition("/")[0].endswith(_GROUPS_WITHOUT_PODS) or kind in _KINDS_WITHOUT_PODS
+
+
 def why_not_judged(manifest: Manifest) -> str:
     """For a kind that Berth does not read. Empty if it neither makes pods nor limits them."""
     api_version, kind = manifest.resource.api_version, manifest.resource.kind
     group = api_version.rpartition("/")[0]
     if is_custom(api_version):
-        is_inert = group.endswith(_GROUPS_WITHOUT_PODS) or kind in _KINDS_WITHOUT_PODS
-        return "" if is_inert else "it may make or limit pods, and has no pod template that Berth can find"
+        unknown = "it may make or limit pods, and has no pod template that Berth can find"
+        return "" if has_no_pods(api_version, kind) else unknown
     if group == "admissionregistration.k8s.io" and kind.endswith(_ADMISSION):
         return "it may change or refuse pods" if _is_about_pods(manifest.content()) else ""
+    if group in ("apps", "batch") and kind != "ControllerRevision":
+        return "Berth does not know this kind of workload"
     return _BUILT_IN.get(kind, "")
 
 

@@ -124,10 +124,11 @@ class Snapshot:
         """The limits that were sent to a member whose nodes and pods are not known."""
         return self._unapplied.get((cluster, namespace), [])
 
-    def gaps(self) -> list[NotJudged]:
-        """Without bindings, what runs now is unknown."""
+    def gaps(self, *, of_all: bool = False) -> list[NotJudged]:
+        """Without bindings, what runs now is unknown. An answer about the whole fleet needs every object."""
         is_blind = RESOURCE_BINDINGS.plural in self.withheld
-        return [NotJudged("what runs now", "the control plane's bindings could not be read")] * is_blind
+        unreadable = [NotJudged("an object that cannot be read", each) for each in self.unreadable if of_all]
+        return unreadable + [NotJudged("what runs now", "the bindings could not be read")] * is_blind
 
     def caveats(self) -> list[str]:
         withheld = [f"The control plane's {listing(sorted(self.withheld), 20)} could not be read."]

@@ -11,7 +11,7 @@ from berth_contract.demand import Count, decode_demand
 from berth_kube import footprint, kinds
 from berth_kube.model import Labels, Model, Object, ObjectReference, Resource
 from berth_kube.pods import PodTemplate
-from berth_scheduler.workloads.documents import WholeObject, at
+from berth_scheduler.workloads.documents import WholeObject, at, unpack
 from berth_scheduler.workloads.kinds import CRON_JOBS, is_custom
 from berth_scheduler.workloads.templates import Workload, workload_of
 
@@ -41,6 +41,14 @@ class ResourceTemplate(NamedTuple):
     def pods(self) -> list[PodTemplate]:
         parts = decode_demand(self.workload.demand).parts if self.workload else ()
         return [part.template for part in parts if part.template]
+
+    @property
+    def images(self) -> list[object]:
+        """A new image is the usual cause of a rollout, and is in no demand."""
+        containers = (
+            at(unpack(self.workload.packed), "spec.template.spec.containers") if self.workload else None
+        )
+        return [at(each, "image") for each in containers or ()]
 
     def must_surge(self, replicas: int) -> bool:
         """Whether a rollout stops no old pod until a new one is running."""

@@ -26,8 +26,8 @@ groups:
         annotations:
           summary: "{{ $value }} bindings are {{ $labels.reason }}. `berth explain` says why."
       - alert: BerthReplicasAreNotRunning
-        expr: max by (cluster) (min_over_time(berth_unready_replicas[15m])) > 0
-        for: 15m
+        expr: max by (cluster) (berth_unready_replicas) > 0
+        for: 30m
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} replicas placed in {{ $labels.cluster }} are not Ready. `berth status` says why."
