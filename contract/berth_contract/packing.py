@@ -1,8 +1,15 @@
-"""Counts whole sets of components by first-fit, for real nodes and for resource models alike."""
+"""Counts whole sets of components by first-fit, for real nodes and for resource models alike.
+
+Where a set lands depends on every set before it, so this is a loop, and its step is made cheap: a node's
+room is one integer, with a field for each resource and a guard bit above each field. One subtraction takes
+every resource at once, and clears a guard if that resource is short.
+"""
 
 from collections.abc import Sequence
-from operator import floordiv
 from typing import NamedTuple
+
+#: After this many sets in a row on the same nodes, it pays to take more of them in bulk.
+_STREAK = 16
 
 
 class Component(NamedTuple):
@@ -14,49 +21,86 @@ class Component(NamedTuple):
     nodes: Sequence[int]
 
 
-def count_sets(free: list[list[int]], components: Sequence[Component], most: int) -> int:
-    """Packs sets into `free`, a row for each node, until one fails or there are `most`.
+class _Cursor:
+    """Room only shrinks, so each component stays on the first node that may still take it."""
 
-    Room only shrinks, so each component keeps a cursor on the first node that may still take it.
-    While no cursor moves every set lands alike, and those sets are taken in one step.
-    """
-    cursors = [0] * len(components)
-    sets = 0
+    __slots__ = ("ahead", "lots", "node", "one", "replicas", "whole")
+
+    def __init__(self, component: Component, shifts: list[int]) -> None:
+        self.replicas, columns, amounts, nodes = component
+        self.one = sum(amount << shifts[column] for column, amount in zip(columns, amounts, strict=True))
+        self.whole = self.one * self.replicas
+        #: Powers of two, largest first, with what so many replicas draw.
+        self.lots = [(1 << bit, self.one << bit) for bit in reversed(range(self.replicas.bit_length()))]
+        self.ahead = iter(nodes)
+        self.node = next(self.ahead)
+
+
+def count_sets(free: Sequence[Sequence[int]], components: Sequence[Component], most: int) -> int:
+    """Packs sets into `free`, a row for each node, until one fails or there are `most`."""
+    if not all(component.nodes for component in components):
+        return 0
+    rooms, shifts, guards = _as_integers(free, components)
+    cursors = [_Cursor(component, shifts) for component in components]
+    sets = moved_at = 0
     while sets < most:
-        before = cursors.copy()
-        for position, component in enumerate(components):
-            cursor = _pack(free, component, cursors[position])
-            if cursor is None:
+        for cursor in cursors:
+            if (left := rooms[cursor.node] - cursor.whole) & guards == guards:
+                rooms[cursor.node] = left
+            elif _spill(rooms, guards, cursor):
+                moved_at = sets
+            else:
                 return sets
-            cursors[position] = cursor
         sets += 1
-        if cursors == before:
-            sets += _repeat(free, components, cursors, most - sets)
+        if sets > moved_at + _STREAK:
+            moved_at = sets = sets + _repeat(rooms, guards, cursors, most - sets)
     return sets
 
 
-def _pack(free: list[list[int]], component: Component, cursor: int) -> int | None:
-    waiting, columns, amounts, nodes = component
-    while cursor < len(nodes):
-        row = free[nodes[cursor]]
-        taken = min(waiting, *map(floordiv, map(row.__getitem__, columns), amounts))
-        if taken > 0:
-            for column, amount in zip(columns, amounts, strict=True):
-                row[column] -= taken * amount
-            waiting -= taken
+def _as_integers(
+    free: Sequence[Sequence[int]], components: Sequence[Component]
+) -> tuple[list[int], list[int], int]:
+    """Each node's room, where each column's field starts, and the guard bits."""
+    largest = max(each.replicas * amount for each in components for amount in each.amounts)
+    rooms, shifts, guards = [0] * len(free), [], 0
+    for column in zip(*free, strict=True):
+        shifts.append(shift := guards.bit_length())
+        guard = 2 << max(largest, *column).bit_length()  # a bit to spare, for `_repeat` to overshoot
+        guards |= guard << shift
+        rooms = [
+            room | (guard + amount if amount > 0 else guard) << shift
+            for room, amount in zip(rooms, column, strict=True)
+        ]
+    return rooms, shifts, guards
+
+
+def _spill(rooms: list[int], guards: int, cursor: _Cursor) -> bool:
+    """Fills the cursor's node and moves on, until every replica has a node. False if nodes run out."""
+    waiting, node = cursor.replicas, cursor.node
+    while True:
+        if ((room := rooms[node]) - cursor.one) & guards == guards:
+            for replicas, drawn in cursor.lots:
+                if replicas <= waiting and (left := room - drawn) & guards == guards:
+                    room = left
+                    waiting -= replicas
+            rooms[node] = room
             if not waiting:
-                return cursor
-        cursor += 1
-    return None
+                cursor.node = node
+                return True
+        if (node := next(cursor.ahead, -1)) < 0:
+            return False
 
 
-def _repeat(free: list[list[int]], components: Sequence[Component], cursors: list[int], most: int) -> int:
-    drawn: dict[tuple[int, int], int] = {}
-    for (replicas, columns, amounts, nodes), cursor in zip(components, cursors, strict=True):
-        for column, amount in zip(columns, amounts, strict=True):
-            cell = nodes[cursor], column
-            drawn[cell] = drawn.get(cell, 0) + replicas * amount
-    times = min(most, *[free[node][column] // amount for (node, column), amount in drawn.items()])
-    for (node, column), amount in drawn.items():
-        free[node][column] -= times * amount
-    return times
+def _repeat(rooms: list[int], guards: int, cursors: list[_Cursor], most: int) -> int:
+    """Takes 1, 2, 4 and more sets from the cursors' nodes, for as long as they fit."""
+    drawn = dict.fromkeys((cursor.node for cursor in cursors), 0)
+    for cursor in cursors:
+        drawn[cursor.node] += cursor.whole
+    taken, lot = 0, 1
+    while taken + lot <= most and all(
+        (rooms[n] - each * lot) & guards == guards for n, each in drawn.items()
+    ):
+        for node, each in drawn.items():
+            rooms[node] -= each * lot
+        taken, lot = taken + lot, lot * 2
+    return taken

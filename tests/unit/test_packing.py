@@ -28,3 +28,11 @@ def test_packing_in_bulk_equals_first_fit_one_replica_at_a_time():
             )
         most = rng.choice([5, 1000])
         assert count_sets([*map(list, free)], components, most) == one_by_one(free, components, most)
+
+
+def test_vast_room_is_counted_in_bulk_and_no_resource_borrows_from_another():
+    free = [[2**52, 2**31, 0], [2**52, 5, 2**52]]
+    small, large = Component(3, [0, 1], [1, 1], [0, 1]), Component(1, [2], [2**20], [0, 1])
+    assert count_sets(free, [small, large], 2**31 - 1) == (2**31 + 5) // 3
+    assert count_sets(free, [small, large._replace(amounts=[2**63 - 1])], 10) == 0
+    assert count_sets([], [small._replace(nodes=[])], 10) == 0
