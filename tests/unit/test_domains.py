@@ -72,3 +72,42 @@ def test_one_for_each_node_under_two_crossing_spreads_reaches_most_nodes():
     nodes = np.arange(3000)
     by_zone, by_kind = cap(nodes % 3 + 1, [0] * 4, 1, [1, 2, 3]), cap(nodes % 2 + 1, [0] * 3, 1, [1, 2])
     assert fill(np.full(3000, 50), [cap(nodes + 1, [0] * 3001), by_zone, by_kind]).sum() >= 1000
+
+
+def spread(domain_of, skew=1):
+    return cap(domain_of + 1, [0] * (domain_of.max() + 2), skew, np.unique(domain_of + 1))
+
+
+@pytest.mark.parametrize(
+    ("nodes", "zones", "stuck_at"),
+    # Once the nodes of one zone and kind have a copy each, an order can leave only that pair allowed.
+    [(6000, 3, 3 * 1000 + 5), (6000, 5, 5 * 600 + 9), (4000, 4, 4 * 500 + 3)],
+)
+def test_spreading_by_zone_node_and_kind_stops_where_an_unlucky_order_does(nodes, zones, stuck_at):
+    each = np.arange(nodes)
+    caps = [spread(each % zones), spread(each), spread(each // zones % 2)]
+    assert fill(np.full(nodes, 100), caps).sum() == stuck_at
+
+
+def test_crossing_spreads_that_no_order_can_stop_fill_every_node():
+    each = np.arange(4000)
+    assert fill(np.full(4000, 10**6), [spread(each % 2), spread(each), spread(each // 2 % 2)]).min() == 10**6
+
+
+def test_a_zone_without_one_kind_of_node_can_stop_the_copies_at_once():
+    zone, kind = np.array([0, 0, 1, 1, 2]), np.array([0, 1, 0, 1, 0])
+    assert fill(np.full(5, 1000), [spread(zone), spread(kind)]).sum() == 5
+
+
+def test_a_limit_on_all_copies_is_reached_under_a_spread_whatever_its_size():
+    each = np.arange(3000)
+    at_most = cap(each * 0 + 1, [0, -100_000], skew=0)
+    assert fill(np.full(3000, 50), [spread(each % 3), at_most]).sum() == 100_000
+
+
+def test_the_count_is_seldom_above_that_of_the_unluckiest_order():
+    rng, above = random.Random(10), 0
+    for _ in range(500):
+        room, caps = random_case(rng)
+        above += fill(np.array(room), caps).sum() > min(map(sum, every_ending(room, caps)))
+    assert above <= 1

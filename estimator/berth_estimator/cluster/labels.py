@@ -22,6 +22,11 @@ def widened(array: Array, size: int) -> Array:
     return np.concatenate([array, np.zeros(size - len(array), array.dtype)])  # type: ignore[return-value]
 
 
+def narrowed(values: Counts) -> NDArray[Any]:
+    """For sorting, which numpy does in linear time for 16-bit numbers. None may be negative."""
+    return values.astype(np.uint16) if values.max(initial=0) < 2**16 else values
+
+
 def distinct(columns: list[Counts]) -> tuple[Counts, Counts]:
     """A row of each combination of these codes, and the number of each row's combination."""
     combined, size = np.zeros(len(columns[0]), np.int64), 1
@@ -29,7 +34,7 @@ def distinct(columns: list[Counts]) -> tuple[Counts, Counts]:
         if size * (width := int(codes.max(initial=0)) + 1) >= 2**62:
             combined, size = np.unique(combined, return_inverse=True)[1], len(combined)
         combined, size = combined * width + codes, size * width
-    _, examples, numbers = np.unique(combined, return_index=True, return_inverse=True)
+    _, examples, numbers = np.unique(narrowed(combined), return_index=True, return_inverse=True)
     return examples, numbers
 
 

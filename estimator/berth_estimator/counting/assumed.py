@@ -231,14 +231,14 @@ class AssumedPods:
 
     def _seat_on(self, group: _Group, nodes: Mask, wanted: int) -> int:
         fit = Fit(group.shape, self.view(nodes))
-        if fit.count:
-            rows, copies = likeliest_nodes(fit, wanted)
+        rows, copies = likeliest_nodes(fit, wanted)
+        if len(rows):
             self._hold(group, [hold for take in fit.found.takers for hold in take(rows, copies)])
             self._occupy(group, rows, copies, fit.found.draws)
-        return min(fit.count, wanted)
+        return sum(copies.tolist())
 
     def _occupy(self, group: _Group, rows: Counts, copies: Counts, draws: Resources) -> None:
-        seats = self._index.seat_all(traits_of(group.shape), np.repeat(rows, copies))
+        seats = self._index.seat_all(traits_of(group.shape), rows.repeat(copies))
         group.lots.append((rows, copies, draws, seats))
         for name, amount in draws.items():
             self._take(name, rows, amount * copies)
@@ -250,8 +250,9 @@ class AssumedPods:
         self._held.add(group, holds)
 
     def _lift(self, group: _Group) -> None:
-        self._held.add(group, group.holds, -1)
-        group.holds = []
+        if group.holds:
+            self._held.add(group, group.holds, -1)
+            group.holds = []
         self._short_of_real_room.pop(group, None)
         for rows, copies, draws, seats in group.lots:
             for name, amount in draws.items():

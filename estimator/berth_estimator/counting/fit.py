@@ -16,7 +16,7 @@ MAX_FIRST_DOMAINS = 16
 class Fit:
     """`room` is what each node could take, and `count` what they can take together."""
 
-    __slots__ = ("count", "found", "room", "shape", "view")
+    __slots__ = ("_total", "found", "room", "shape", "view")
 
     def __init__(self, shape: Shape, view: View) -> None:
         self.shape = shape
@@ -30,7 +30,14 @@ class Fit:
             np.minimum(room, column.copies, out=room)
         np.maximum(room, view.table.zeros, out=room)  # twice as fast as with a scalar
         self.room: Counts = room if found.together is None else self._least_domain(room, found.together)
-        self.count = self._count(self.room)
+        self._total: int | None = None
+
+    @property
+    def count(self) -> int:
+        """Left until it is asked for, since seating pods needs only `placed`."""
+        if self._total is None:
+            self._total = self._count(self.room)
+        return self._total
 
     def placed(self, preference: np.ndarray) -> Counts:
         """The copies on each node once no more fit, favouring nodes of higher `preference`."""

@@ -1,12 +1,12 @@
 """A limit on the copies in each topology domain, for rules by which copies constrain one another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from berth_estimator.cluster.labels import Counts
 
-_PLENTY = 2**40
+PLENTY = 2**40
 
 
 @dataclass(frozen=True)
@@ -21,25 +21,37 @@ class Cap:
     skew: int = 1
     compared: Counts | None = None
 
+    def among(self, nodes: Counts) -> "Cap":
+        return Cap(self.cause, self.remedy, self.domain_of.take(nodes), self.held, self.skew, self.compared)
+
+    def after(self, placed: Counts) -> "Cap":
+        return replace(self, held=self.held + self.totals(placed))
+
+    def totals(self, on_each_node: Counts) -> Counts:
+        return np.bincount(self.domain_of, on_each_node, len(self.held)).astype(np.int64)
+
+    def has_one_each(self) -> bool:
+        """Whether no two nodes share a domain that is capped."""
+        return bool(np.bincount(self.domain_of)[1:].max(initial=0) <= 1)
+
+    def level(self, held: Counts) -> int:
+        return 0 if self.compared is None else int(held.take(self.compared).min())
+
     def allowance(self, held: Counts, coming: Counts | int = 0) -> Counts:
         """What each domain may still take, if the others take what is `coming` as soon as they may."""
-        level = 0 if self.compared is None else (held + coming).take(self.compared).min()
-        allowed: Counts = np.maximum(level + self.skew - held, 0)
-        allowed[0] = _PLENTY
+        allowed: Counts = np.maximum(self.level(held + coming) + self.skew - held, 0)
+        allowed[0] = PLENTY
         return allowed
 
     def admits(self, room: Counts) -> int:
         """The copies that would fit under this cap alone."""
-        offered = self._offered(room)
+        offered = self.totals(room)
         return int(np.minimum(offered, self.allowance(self.held, offered)).sum())
 
-    def on_each_node(self, room: Counts) -> Counts | None:
-        """What each node may take, if no copy on any other node can change that."""
-        nodes = np.flatnonzero(room)
-        if not has_one_each(self.domain_of.take(nodes)):
-            return None
-        now, at_best = self.allowance(self.held), self.allowance(self.held, self._offered(room))
-        return np.minimum(room, now.take(self.domain_of)) if np.array_equal(now, at_best) else None
+    def to_reach(self, domain: int, copies: int) -> int:
+        """The fewest copies in all with which one domain can have gained so many."""
+        behind = self.held[domain] + copies - self.skew - self.held
+        return copies if self.compared is None else int(np.maximum(behind.take(self.compared), 0).sum())
 
     def repeats(self, held: Counts, gained: Counts) -> int:
         """How many more times the domains can gain what they just have, in the same order."""
@@ -49,14 +61,7 @@ class Cap:
         held, pace, gained = held.take(self.compared), gained[1:].max(initial=0), gained.take(self.compared)
         return times(held - gained - held.min(), pace - gained)
 
-    def _offered(self, room: Counts) -> Counts:
-        return np.bincount(self.domain_of, room, len(self.held)).astype(np.int64)
-
 
 def times(stock: Counts, cost: Counts) -> int:
     """How often `cost` can be paid from `stock`."""
-    return max(0, int((stock[cost > 0] // cost[cost > 0]).min(initial=_PLENTY)))
-
-
-def has_one_each(domain: Counts) -> bool:
-    return bool(np.bincount(domain).max() == 1)
+    return max(0, int((stock[cost > 0] // cost[cost > 0]).min(initial=PLENTY)))

@@ -1,0 +1,92 @@
+"""Binds copies under caps whose domains cross, such as zones and capacity types.
+
+Binding stops for good once the only domains that may take a copy have no room in common. An unlucky order
+gets there early. Finding the unluckiest is a search of every order, so a few likely ones are played out, and
+the one that binds fewest is the answer.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from heapq import nsmallest
+from itertools import islice, product
+from operator import getitem
+from typing import NamedTuple
+
+import numpy as np
+
+from berth_estimator.cluster.labels import Counts
+from berth_estimator.counting.laps import Budget
+from berth_estimator.counting.play import play
+from berth_estimator.filters.cap import Cap
+
+#: How many corners are looked at for one with no room. How many of those are starved, and of the others.
+MAX_CORNERS, MAX_EMPTY, MAX_POOR = 256, 12, 6
+#: An order is passed over if it cannot have its way within this share of the fewest copies so far.
+WORTH_PLAYING = 0.99
+
+#: One domain of each spread.
+_Corner = tuple[int, ...]
+
+
+class _Order(NamedTuple):
+    cells: Counts
+    #: The copies that are bound before it has its way.
+    at_least: int = 0
+    #: The room in each cell that is not used until nothing else is allowed.
+    saved: Counts | None = None
+
+
+def fill_unluckily(room: Counts, caps: list[Cap], budget: Budget) -> Counts:
+    caps = sorted(caps, key=lambda cap: (cap.compared is None, -len(cap.held)))
+    fewest, to_beat = None, int(room.sum()) + 1
+    for cells, at_least, saved in _unlucky_orders(room, caps):
+        if fewest is not None and at_least >= to_beat * WORTH_PLAYING:
+            continue
+        placed = np.zeros_like(room)
+        for offered in (room,) if saved is None else (room - saved, room):
+            in_order = [cap.after(placed).among(cells) for cap in caps]
+            placed[cells] += play((offered - placed).take(cells), in_order, to_beat - placed.sum(), budget)
+        if budget.steps <= 0:
+            return placed if fewest is None else fewest
+        if placed.sum() < to_beat:
+            fewest, to_beat = placed, int(placed.sum())
+        if not budget.spend_setting_up(room, caps):
+            break
+    return room if fewest is None else fewest
+
+
+def _unlucky_orders(room: Counts, caps: list[Cap]) -> Iterator[_Order]:
+    fullness = np.sum([cap.held.take(cap.domain_of) for cap in caps], axis=0)
+    spreads = [cap for cap in caps if cap.compared is not None]
+    domains = np.array([cap.domain_of for cap in spreads])
+    for corner, copies in _poorest_corners(room, spreads) if len(spreads) > 1 else ():
+        # Use the corner up, and then keep its domains waiting until they alone may take a copy.
+        shared = np.equal(domains.T, corner).sum(axis=1)
+        outside = shared < len(spreads)
+        at_least = max(cap.to_reach(domain, copies) for cap, domain in zip(spreads, corner, strict=True))
+        yield _Order(cells := np.lexsort((-room, -fullness, shared, outside)), at_least)
+        if copies:  # the cells that must outlast the corner may have run out with it
+            yield _Order(cells, at_least, (room + 3) // 4 * outside)
+    # A cell whose domains are shared with many others shuts out the most.
+    rivals = np.sum([np.bincount(c.domain_of).take(c.domain_of) * (c.domain_of > 0) for c in caps], axis=0)
+    yield _Order(np.lexsort((room, -fullness, -rivals)))
+    yield _Order(np.lexsort((-room, -rivals, -fullness)))
+
+
+def _poorest_corners(room: Counts, spreads: list[Cap]) -> list[tuple[_Corner, int]]:
+    """Those with the least room, and that room."""
+    room_in: Counter[_Corner] = Counter()
+    for copies, *corner in zip(room.tolist(), *[cap.domain_of.tolist() for cap in spreads], strict=True):
+        room_in[tuple(corner)] += copies
+    totals = [cap.totals(room).tolist() for cap in spreads]
+
+    def wealth(corner: _Corner) -> tuple[int, int]:
+        return room_in[corner], sum(map(getitem, totals, corner))
+
+    # A domain that is in few of these corners is in many empty ones.
+    of_each = max(2, round(MAX_CORNERS ** (1 / len(spreads))))
+    sparsest = [nsmallest(of_each, met, met.__getitem__) for met in map(Counter, zip(*room_in, strict=True))]
+    empty = (corner for corner in islice(product(*sparsest), MAX_CORNERS) if corner not in room_in)
+    # Starving an empty one may fail, and is given up sooner if there is a count to beat.
+    first, *others = nsmallest(MAX_POOR, room_in, wealth)
+    return [(corner, room_in[corner]) for corner in (first, *nsmallest(MAX_EMPTY, empty, wealth), *others)]
