@@ -5,7 +5,7 @@ import os
 import random
 from pathlib import Path
 
-from bench import commands, drains, estimates, overrides, preemption, scale, storage, waking
+from bench import cliffs, commands, drains, estimates, overrides, preemption, scale, storage, waking
 from bench.rig import Rig
 from berth_sandbox.network import isolate_network
 
@@ -18,6 +18,7 @@ BENCHMARKS = {
     "lone": drains.lone_binding,
     "features": estimates.each_feature,
     "preemption": preemption.choosing_victims,
+    "cliffs": cliffs.in_process,
     "storage": storage.volumes_and_devices,
     "clusters": scale.many_clusters,
     "restart": scale.restart,

@@ -10,7 +10,7 @@ import numpy as np
 from berth_contract.demand import MAX_COUNT
 from berth_estimator.cluster.labels import Counts, LabelTable, Mask, widened
 from berth_kube.model import Labels, Model, Object
-from berth_kube.quantity import Quantities, Resources, parse_all
+from berth_kube.quantity import HUGE, Quantities, Resources, parse_all
 from berth_kube.selectors import NODE_NAME, Taint, Toleration, untolerated
 
 #: Amounts are cut to this (4 PiB), which keeps every sum inside 64 bits.
@@ -67,7 +67,13 @@ def counted(requests: Resources) -> Resources:
 
 
 def goes_into(free: Resources, requests: Resources) -> int:
-    return min([free.get(name, 0) // amount for name, amount in requests.items() if is_counted(name)])
+    least = HUGE
+    for name, amount in requests.items():
+        if (times := free.get(name, 0) // amount) < least and is_counted(name):
+            if times < 1:
+                return 0
+            least = times
+    return least
 
 
 class Untolerated(NamedTuple):
@@ -149,7 +155,8 @@ class NodeTable:
     def take(self, row: int, requests: Resources) -> None:
         self.version += 1
         for resource, amount in requests.items():
-            self._column(resource)[row] -= min(amount, CEILING)
+            column = self.free[resource] if resource in self.free else self._column(resource)
+            column[row] -= amount if amount < CEILING else CEILING
 
     def give_back(self, row: int, requests: Resources) -> None:
         self.version += 1

@@ -52,7 +52,7 @@ def pod_record(pod: Pod) -> PodRecord:
     traits = _shared_traits(
         meta.namespace, tuple(meta.labels.items()), anti_affinity, host_ports(spec), terminating
     )
-    owner = _shared_text(controller_of(meta) or identity("v1", "Pod", meta.namespace, meta.name))
+    owner = controller_of(meta) or identity("v1", "Pod", meta.namespace, meta.name)
     created = epoch(meta.creation_timestamp)
     if pod.status.phase in ("Succeeded", "Failed"):
         return PodRecord(owner, created, traits, _shared_requests(()), finished=True)
@@ -112,12 +112,13 @@ def traits_of(shape: Shape) -> PodTraits:
 def controller_of(meta: Meta) -> str:
     for owner in meta.owner_references:
         if owner.controller:
-            return identity(owner.api_version, owner.kind, meta.namespace, owner.name)
+            return _shared_identity(owner.api_version, owner.kind, meta.namespace, owner.name)
     return ""
 
 
 # Lists come in name order, so like pods arrive together and small caches are enough.
 _shared_traits = lru_cache(maxsize=4096)(PodTraits)
+_shared_identity = lru_cache(maxsize=4096)(identity)
 _shared_text = lru_cache(maxsize=16384)(str)
 _shared_bytes = lru_cache(maxsize=4096)(bytes)
 

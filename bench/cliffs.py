@@ -1,0 +1,122 @@
+"""Ordinary inputs that are off the usual path, on a member in this process. Times are CPU times."""
+
+import time
+import tracemalloc
+from collections.abc import Callable, Iterable
+from statistics import median
+from typing import TypeVar
+
+from bench import inputs
+from bench.figures import row
+from bench.rig import Rig
+from berth_contract.demand import Demand, Part, Question
+from berth_kube.pods import Pod, PodTemplate
+from berth_sandbox.api import Json
+from tests.support.member_objects import STUCK
+from tests.support.members import FedMember, question
+from tests.support.objects import HOSTNAME, ZONE, container, node, pod, read
+
+T = TypeVar("T")
+CAPACITY_TYPE = "karpenter.sh/capacity-type"
+
+
+def in_process(rig: Rig) -> None:
+    member = _member(rig)
+    for measure in (_plain, _sets, _crossed_spread):
+        measure(rig, member)
+    _deletion_beside_pending(rig)
+    _passing_resource_names(rig)
+
+
+def _member(rig: Rig) -> FedMember:
+    nodes = inputs.nodes(rig.rng, rig.scaled(5000))
+    for each in nodes:
+        each["metadata"]["labels"][CAPACITY_TYPE] = rig.rng.choice(["spot", "on-demand"])
+    member = FedMember(*nodes)
+    source = member.tables.pod_source
+    pods = [read(each, Pod) for each in inputs.pods(rig.rng, 6 * len(nodes), len(nodes))]
+    spent = _cpu_ms(lambda each: source.apply(each.metadata.name, None, source.shrink(each)), pods)
+    row("Taking in a decoded pod", spent * 1000, "µs")
+    return member
+
+
+def _plain(rig: Rig, member: FedMember) -> None:
+    asked = [question({"spec": spec}, f"w{n}") for n, spec in enumerate(inputs.pod_specs(rig.rng, 500))]
+    _ask_and_reserve("A plain pod", member, asked)
+
+
+def _sets(rig: Rig, member: FedMember) -> None:
+    def part(replicas: int) -> Part:
+        return Part(replicas, read(_template(rig, "set"), PodTemplate))
+
+    asked = [Question(Demand("default", (part(1), part(2), part(4)))) for _ in range(15)]
+    row(f"Sets of three components, {member.node_count:,} nodes", _cpu_ms(member.estimate, asked), "ms")
+
+
+def _crossed_spread(rig: Rig, member: FedMember) -> None:
+    def spread(app: str) -> Question:
+        rule = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
+        rule |= {"labelSelector": {"matchLabels": {"app": app}}}
+        rules = [rule | {"topologyKey": key} for key in (ZONE, HOSTNAME, CAPACITY_TYPE)]
+        tolerations = [{"operator": "Exists"}]
+        return question(_template(rig, app, topologySpreadConstraints=rules, tolerations=tolerations), app)
+
+    asked = [spread(f"spread-{number}") for number in range(15)]
+    _ask_and_reserve("Spread by zone, hostname and capacity type", member, asked)
+
+
+def _ask_and_reserve(work: str, member: FedMember, asked: list[Question]) -> None:
+    def reserve(each: Question) -> None:
+        member.reserve(each, 10)
+        member.tick(0)
+
+    row(f"{work}, {member.node_count:,} nodes: a count", _cpu_ms(member.estimate, asked), "ms")
+    row("The same: a reservation", _cpu_ms(reserve, asked), "ms")
+    for each in asked:
+        member.reserve(each, 0)
+
+
+def _deletion_beside_pending(rig: Rig) -> None:
+    nodes, count = rig.scaled(5000), rig.scaled(8000)
+    running = [pod(f"running-{number}", f"n{number}") for number in range(nodes)]
+    member = FedMember(*(node(f"n{number}", 1) for number in range(nodes)), *running)
+    member.put(*(pod(f"p{n}", None, labels={"own": str(n)}, status=STUCK) for n in range(count)))
+    row(f"Taking in {count:,} Pending pods with labels of their own", _cpu_ms(member.tick, [1]), "ms")
+
+    def delete(each: Json) -> None:
+        member.delete(each)
+        member.tick(1)
+
+    row("A pod is deleted beside them: the slowest", _cpu_ms(delete, running[:20], max), "ms")
+
+
+def _passing_resource_names(rig: Rig) -> None:
+    count = rig.scaled(4000)
+    member = FedMember(*inputs.nodes(rig.rng, rig.scaled(5000)))
+    tracemalloc.start()
+    for number in range(count):
+        containers = [container(extra={f"example.com/r{number}": "1"})]
+        for on in ("node-0", None):
+            member.put(passing := pod("passing", on, containers=containers))
+            member.tick(0)
+            member.delete(passing)
+    row(f"Kept after {count:,} resource names come and go", tracemalloc.get_traced_memory()[0] / 2**20, "MB")
+    tracemalloc.stop()
+
+
+def _template(rig: Rig, app: str, **spec: object) -> Json:
+    main = container(
+        f"{rig.rng.randrange(100, 2000)}m", extra={"memory": f"{rig.rng.randrange(128, 4096)}Mi"}
+    )
+    return {"metadata": {"labels": {"app": app}}, "spec": {"containers": [main], **spec}}
+
+
+def _cpu_ms(
+    call: Callable[[T], object], each_of: Iterable[T], summary: Callable[[list[float]], float] = median
+) -> float:
+    times = []
+    for each in each_of:
+        began = time.process_time()
+        call(each)
+        times.append((time.process_time() - began) * 1000)
+    return summary(times)
