@@ -33,7 +33,7 @@ class Context(KubeConfigLoader):
         files = [Path(path).expanduser() for path in paths.split(os.pathsep) if path]
         if not (present := [file for file in files if file.exists()]):
             raise ConfigException(f"{paths} does not exist")
-        if not (filled := [str(file) for file in present if yaml.safe_load(file.read_bytes())]):
+        if not (filled := [str(file) for file in present if yaml.load(file.read_bytes(), yaml.CSafeLoader)]):
             raise ConfigException(f"{paths} is empty")
         merged = KubeConfigMerger(os.pathsep.join(filled))
         names = [name] + [file.get("current-context") for file in merged.config_files.values()]
