@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from berth_cli import capacity, explain, plan, status
@@ -13,7 +14,7 @@ from berth_cli.rehearsal import Rehearsal
 from berth_contract.gates import GATES
 from berth_kube import kinds
 from berth_kube.flags import enabled_gates
-from berth_scheduler.api.binding import DEFAULT_SCHEDULER
+from berth_scheduler.api.binding import DEFAULT_SCHEDULER, Binding
 from berth_scheduler.engine.ports import Settings
 from berth_scheduler.placement.wording import listing
 from berth_scheduler.plugins.registry import load_plugins
@@ -67,8 +68,16 @@ def run_capacity(options: argparse.Namespace) -> capacity.Capacity:
 
 def run_status(options: argparse.Namespace) -> status.Status:
     snapshot = gather_fleet(options)
-    rehearsal = Rehearsal(snapshot, snapshot.defined, Settings(load_plugins("*", frozenset(GATES))))
-    return status.status(rehearsal, options.namespace)
+    # The engine is needed only for reservations, which a binding that is all Ready cannot have.
+    awaited = {key: each for key, each in snapshot.bindings.items() if not _is_all_ready(each)}
+    settings = Settings(load_plugins("*", frozenset(GATES)))
+    rehearsal = Rehearsal(replace(snapshot, bindings=awaited), snapshot.defined, settings)
+    return status.status(snapshot, rehearsal, options.namespace)
+
+
+def _is_all_ready(binding: Binding) -> bool:
+    counts = binding.units(binding.targets)
+    return not binding.claim and all(binding.ready_in(name) >= count for name, count in counts.items())
 
 
 def _rehearsal(gathered: Gathered, options: argparse.Namespace) -> Rehearsal:

@@ -31,7 +31,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run() -> int:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     gc.set_threshold(100_000, 50, 100)  # a large dump makes millions of objects, and no garbage
-    return main()
+    status = main()
+    gc.freeze()  # or leaving would go through them all once more
+    return status
 
 
 def _ask(options: argparse.Namespace) -> int:

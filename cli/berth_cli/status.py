@@ -66,8 +66,7 @@ class Status(Report):
     notes: list[str] = []
 
 
-def status(rehearsal: Rehearsal, namespace: str) -> Status:
-    snapshot = rehearsal.snapshot
+def status(snapshot: Snapshot, rehearsal: Rehearsal, namespace: str) -> Status:
     clusters = [_of_cluster(each, rehearsal) for _, each in sorted(snapshot.clusters.items())]
     bindings = [each for each in snapshot.bindings.values() if namespace in ("", each.resource.namespace)]
     unsettled = [found for each in bindings if not each.deleting for found in _of_binding(each, snapshot)]
