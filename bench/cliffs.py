@@ -80,7 +80,10 @@ def _deletion_beside_pending(rig: Rig) -> None:
     nodes, count = rig.scaled(5000), rig.scaled(8000)
     running = [pod(f"running-{number}", f"n{number}") for number in range(nodes)]
     member = FedMember(*(node(f"n{number}", 1) for number in range(nodes)), *running)
-    member.put(*(pod(f"p{n}", None, labels={"own": str(n)}, status=STUCK) for n in range(count)))
+    # Half would fit in the room that is freed, and half are kept out of it by a selector.
+    selectors = {}, {"pool": "none"}
+    for n in range(count):
+        member.put(pod(f"p{n}", labels={"own": str(n)}, status=STUCK, nodeSelector=selectors[n * 2 // count]))
     row(f"Taking in {count:,} Pending pods with labels of their own", _cpu_ms(member.tick, [1]), "ms")
 
     def delete(each: Json) -> None:

@@ -1,6 +1,6 @@
 """The pods of a demand, as this cluster would create them. Quota comes after counting: see `quota`."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from berth_contract.demand import Demand, Shapes
 from berth_contract.shape import shape_of
@@ -16,7 +16,8 @@ from berth_estimator.limit import Limit
 STEPS = (limit_ranger.admit, priority.admit, optional_plugins.admit, runtime_class.admit, sidecars.admit)
 
 
-class Admitted(NamedTuple):
+@dataclass(slots=True)
+class Admitted:
     shapes: Shapes
     #: Why they would not be created at all. There are no shapes then.
     refusal: Limit | None = None

@@ -128,7 +128,7 @@ class LabelTable:
 
     def _grow(self) -> None:
         old = len(self.rows)
-        size = old + max(8, old // 8)  # spare rows cost time in every estimate, so there are few
+        size = old + max(8, old // 32)  # spare rows cost time in every estimate, so there are few
         self.rows += [{}] * (size - old)
         self._unused = list(reversed(range(old, size)))
         for column in (self._blank, *self._columns.values()):

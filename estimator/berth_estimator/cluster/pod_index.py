@@ -114,9 +114,7 @@ class PodIndex:
         return np.bincount(self._seat_node[chosen.take(self._seat_traits)], minlength=nodes)
 
     def _count(self, traits: PodTraits, change: int) -> int:
-        row = self._row_of.get(traits)
-        if row is None:
-            row = self._enter(traits)
+        row = self._row_of.get(traits) or self._enter(traits)
         self._seat_counts[row] += change
         if not self._seat_counts[row]:
             self._forget(traits, row)

@@ -1,7 +1,7 @@
 """The answer to one question: admission, then the nodes and quota, then the workload's own pods."""
 
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from berth_contract.demand import MAX_COUNT, Question, Shapes
 from berth_contract.room import Offer, Room, namespace_tag
@@ -85,7 +85,7 @@ def estimate(
     own = own_pods(tables, pending, question, reservation)
     if own.is_amended:
         unjudged = (*admitted.not_judged, "what only the member's copy of the template has")
-        admitted = admitted._replace(not_judged=unjudged)
+        admitted = replace(admitted, not_judged=unjudged)
     supposes = reservation or question.assumed or own.bound or own.pending
     with outlook.supposing(workload, own, question.assumed) if supposes else nullcontext():
         found = _count(tables, outlook, question, admitted, keeps_headroom)
@@ -126,12 +126,12 @@ def _count(
     runs = in_turn(tables, shapes[0][0], MAX_COUNT, staying)
     if not runs[-1][0].storage.templates:
         unjudged = f"the claims of pods after the first {MAX_SINGLED_OUT} that have some already"
-        admitted = admitted._replace(not_judged=(*admitted.not_judged, unjudged))
+        admitted = replace(admitted, not_judged=(*admitted.not_judged, unjudged))
     free = most = 0
     with ExitStack() as earlier:
         for shape, pods in runs:
             found = _count_alike(
-                tables, outlook, question, admitted._replace(shapes=((shape, 1),)), keeps_headroom
+                tables, outlook, question, replace(admitted, shapes=((shape, 1),)), keeps_headroom
             )
             free += min(found.free, pods) if free == most else 0
             most += min(found.free + found.elastic, pods)
@@ -159,7 +159,8 @@ def _count_alike(
         ceiling = min(ceiling, quota[0])
         limit = quota[1] if quota[0] <= free else limit
     free = min(free, ceiling)
-    return Estimate(question, admitted, free, max(0, min(most, ceiling) - free), 0, bool(quota), fits, limit)
+    elastic = min(most, ceiling) - free if most > free else 0
+    return Estimate(question, admitted, free, elastic, 0, bool(quota), fits, limit)
 
 
 def _on_nodes(

@@ -24,9 +24,8 @@ class Fit:
         self.found = found = Constraints(view.nodes)
         for constrain in FILTERS:
             constrain(shape, view, found)
-        first, *others = found.columns  # every pod takes a slot, so there is always one
-        room = first.copies * found.eligible
-        for column in others:
+        room = found.columns[0].copies * found.eligible  # every pod takes a slot, so there is always one
+        for column in found.columns[1:]:
             np.minimum(room, column.copies, out=room)
         np.maximum(room, view.table.zeros, out=room)  # twice as fast as with a scalar
         self.room: Counts = room if found.together is None else self._least_domain(room, found.together)
@@ -45,7 +44,7 @@ class Fit:
 
     def _count(self, room: Counts) -> int:
         caps = self.found.caps
-        return caps[0].admits(room) if len(caps) == 1 else int(domains.fill(room, caps).sum())
+        return caps[0].admits(room) if len(caps) == 1 else int(np.add.reduce(domains.fill(room, caps)))
 
     def _least_domain(self, room: Counts, domain_of: Counts) -> Counts:
         """The room in the poorest domain that the first copy could be bound to."""

@@ -14,7 +14,8 @@ def likeliest_nodes(fit: Fit, wanted: int) -> tuple[Counts, Counts]:
     if not np.count_nonzero(fit.room):
         return fit.room[:0], fit.room[:0]
     view, per_size = fit.view, fit.view.table.per_size
-    emptiness = view.free("cpu") * per_size["cpu"] + view.free("memory") * per_size["memory"]
+    emptiness = view.free("cpu") * per_size["cpu"]
+    emptiness += view.free("memory") * per_size["memory"]
     room = fit.placed(emptiness)
     (rows,) = (room > 0).nonzero()
     if len(rows) > wanted:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from berth_contract.shape import Shape, Spread
-from berth_estimator.cluster.labels import Mask
+from berth_estimator.cluster.labels import Counts, Mask
 from berth_estimator.filters.cap import Cap
 from berth_estimator.filters.constraints import Constraints, domain_name
 from berth_estimator.filters.view import View
-from berth_kube.selectors import matches
+from berth_kube.selectors import Selector, matches
 
 
 def constrain(shape: Shape, view: View, found: Constraints) -> None:
@@ -18,21 +18,26 @@ def constrain(shape: Shape, view: View, found: Constraints) -> None:
         unlabelled = view.table.labels.column(spread.topology_key).codes == 0
         found.bar(f"no {spread.topology_key} label to spread by", "label the nodes", unlabelled)
         labelled &= ~unlabelled
+    # The constraints of one pod usually share a selector, and each query is a pass over all pods.
+    pods = {each: _pods(shape.namespace, each, view) for each in {spread.selector for spread in shape.spread}}
     for spread in shape.spread:
         found.mind(spread.selector)
         counted = labelled & found.selected if spread.honours_affinity else labelled
         if spread.honours_taints:
             counted = counted & view.table.untolerated(shape.spec.tolerations).spared
-        cap = _cap(shape.namespace, spread, view, counted)
+        cap = _cap(spread, view, pods[spread.selector], counted)
         if spread.selector and matches(spread.selector, shape.labels):
             found.caps.append(cap)
         else:  # copies do not count, so they may go wherever the skew is not already exceeded
             found.bar(cap.cause, cap.remedy, (cap.allowance(cap.held - 1, 1) == 0).take(cap.domain_of))
 
 
-def _cap(namespace: str, spread: Spread, view: View, counted: Mask) -> Cap:
+def _pods(namespace: str, selector: Selector, view: View) -> Counts:
+    return view.pods(lambda index, nodes: index.spreading(namespace, selector, nodes))
+
+
+def _cap(spread: Spread, view: View, pods: Counts, counted: Mask) -> Cap:
     column, domain = view.table.labels.column(spread.topology_key), domain_name(spread.topology_key)
-    pods = view.pods(lambda index, nodes: index.spreading(namespace, spread.selector, nodes))
     compared = np.flatnonzero(np.bincount(column.codes[counted]))
     return Cap(
         f"topology spread by {domain}",
