@@ -86,7 +86,7 @@ def gather_fleet(options: argparse.Namespace) -> Snapshot:
     async def from_server() -> Snapshot:
         from berth_cli.inputs.live import together
 
-        async with _connect(options) as server:
+        async with _connect(options, from_cache=True) as server:
             snapshot, namespace = await server.clusters(), options.namespace or server.namespace
             _add_files(in_namespace(manifests, namespace), snapshot, options)
             unread = [] if options.summaries_only else snapshot.clusters.keys() - snapshot.members.keys()
@@ -208,9 +208,11 @@ def _ask_server(work: Coroutine[None, None, T], missing: str) -> T:
         ) from None
 
 
-def _connect(options: argparse.Namespace) -> "AbstractAsyncContextManager[Server]":
+def _connect(
+    options: argparse.Namespace, *, from_cache: bool = False
+) -> "AbstractAsyncContextManager[Server]":
     # Loading the HTTP and kubeconfig libraries would double the time of a run from files.
     from berth_cli.inputs.live import connect
     from berth_kube.credentials import Kubeconfig
 
-    return connect(Kubeconfig(options.kubeconfig, options.context))
+    return connect(Kubeconfig(options.kubeconfig, options.context), from_cache)

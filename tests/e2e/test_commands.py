@@ -18,6 +18,7 @@ from tests.support.objects import (
     template,
     workload,
 )
+from tests.support.proxy import failure
 
 APPS = {
     "big": (3, template("big", 5), DYNAMIC),
@@ -68,6 +69,12 @@ def test_plan_and_explain_agree_with_the_scheduler_and_nothing_writes(stage, tmp
         ("deployment/too-many", "Waiting")
     ]
     assert fleet.json["clusters"][0]["resources"]["cpu"]["used"] == 2
+
+    async def without_a_cache(request):
+        return failure(410) if "resourceVersion" in request.query else None
+
+    proxy.before = without_a_cache
+    assert berth("status", live).out.endswith("6 bindings: 1 waiting, 0 Pending, 0 moving.\n")
     audit = berth("plan", "--all", live, "-ojson")
     assert (fleet.status, audit.status, audit.planned) == (1, 1, result.planned)
     assert "is a Karmada control plane" in berth("capacity", live, f"-f{tmp_path}").err

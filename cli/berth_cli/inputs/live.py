@@ -36,7 +36,9 @@ class _Discovery(Model, frozen=True):
 
 
 class Server:
-    def __init__(self, client: Client, kubeconfig: Kubeconfig) -> None:
+    def __init__(self, client: Client, kubeconfig: Kubeconfig, from_cache: bool) -> None:
+        """`from_cache` takes a quarter of the servers' time, and may be a moment old."""
+        self._from_cache = from_cache
         self.namespace = client.credentials.namespace
         self.address = client.credentials.server
         self._client = client
@@ -95,7 +97,9 @@ class Server:
         async def add(name: str) -> None:
             async with turn:
                 if name in contexts:
-                    async with connect(replace(self._kubeconfig, context=contexts[name])) as direct:
+                    async with connect(
+                        replace(self._kubeconfig, context=contexts[name]), self._from_cache
+                    ) as direct:
                         source = f"context {contexts[name]}"
                         snapshot.members[name] = await direct.member(name, source, snapshot, kinds)
                 elif snapshot.why_not_ready(name):  # the proxy would only keep us waiting
@@ -163,16 +167,27 @@ class Server:
         snapshot: Snapshot,
         field_selector: str = "",
     ) -> None:
-        count, query = 0, {"fieldSelector": field_selector} if field_selector else {}
-        async with aclosing(list_pages(self._client, path, from_cache=False, **query)) as pages:
-            async for page, _ in pages:
-                for found in page:
-                    try:
-                        add(Manifest(origin, kind, "", "", found, is_saved=True))
-                    except BadInput as error:
-                        snapshot.unreadable.append(str(error))
-                count += len(page)
-                progress(f"Reading {origin}: {count:,} {kind.plural}")
+        query = {"fieldSelector": field_selector} if field_selector else {}
+
+        async def read(from_cache: bool) -> None:
+            count, faults = 0, []
+            async with aclosing(list_pages(self._client, path, from_cache=from_cache, **query)) as pages:
+                async for page, _ in pages:
+                    for found in page:
+                        try:
+                            add(Manifest(origin, kind, "", "", found, is_saved=True))
+                        except BadInput as error:
+                            faults.append(str(error))
+                    count += len(page)
+                    progress(f"Reading {origin}: {count:,} {kind.plural}")
+            snapshot.unreadable += faults
+
+        try:
+            await read(self._from_cache)
+        except ApiError as error:
+            if not self._from_cache or error.status not in (400, 410):
+                raise
+            await read(False)  # it cannot continue a list from its cache
 
     async def _served(self, api_version: str, kind: str) -> Resource | None:
         found = msgspec.json.decode(
@@ -194,10 +209,10 @@ async def together(work: Iterable[Awaitable[None]]) -> None:
 
 
 @asynccontextmanager
-async def connect(kubeconfig: Kubeconfig) -> AsyncIterator[Server]:
+async def connect(kubeconfig: Kubeconfig, from_cache: bool) -> AsyncIterator[Server]:
     try:
         async with Client(kubeconfig, "berth") as client:
-            yield Server(client, kubeconfig)
+            yield Server(client, kubeconfig, from_cache)
     except (ApiError, CredentialsError) as error:
         where = f"context {kubeconfig.context}: " if kubeconfig.context else ""
         raise Unreachable(f"{where}{error}") from None
