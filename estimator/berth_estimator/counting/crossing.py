@@ -6,7 +6,7 @@ the one that binds fewest is the answer.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from heapq import nsmallest
 from itertools import islice, product
 from operator import getitem
@@ -30,8 +30,6 @@ _Corner = tuple[int, ...]
 
 class _Order(NamedTuple):
     cells: Counts
-    #: The copies that are bound before it has its way.
-    at_least: int = 0
     #: The room in each cell that is not used until nothing else is allowed.
     saved: Counts | None = None
 
@@ -39,9 +37,11 @@ class _Order(NamedTuple):
 def fill_unluckily(room: Counts, caps: list[Cap], budget: Budget) -> Counts:
     caps = sorted(caps, key=lambda cap: (cap.compared is None, -len(cap.held)))
     fewest, to_beat = None, int(room.sum()) + 1
-    for cells, at_least, saved in _unlucky_orders(room, caps):
-        if fewest is not None and at_least >= to_beat * WORTH_PLAYING:
-            continue
+
+    def may_be_fewer(at_least: int) -> bool:
+        return fewest is None or at_least < to_beat * WORTH_PLAYING
+
+    for cells, saved in _unlucky_orders(room, caps, may_be_fewer):
         placed = np.zeros_like(room)
         for offered in (room,) if saved is None else (room - saved, room):
             in_order = [cap.after(placed).among(cells) for cap in caps]
@@ -55,18 +55,21 @@ def fill_unluckily(room: Counts, caps: list[Cap], budget: Budget) -> Counts:
     return room if fewest is None else fewest
 
 
-def _unlucky_orders(room: Counts, caps: list[Cap]) -> Iterator[_Order]:
+def _unlucky_orders(room: Counts, caps: list[Cap], may_be_fewer: Callable[[int], bool]) -> Iterator[_Order]:
+    """`may_be_fewer` is asked about the copies that are bound before an order has its way."""
     fullness = np.sum([cap.held.take(cap.domain_of) for cap in caps], axis=0)
     spreads = [cap for cap in caps if cap.compared is not None]
     domains = np.array([cap.domain_of for cap in spreads])
     for corner, copies in _poorest_corners(room, spreads) if len(spreads) > 1 else ():
+        at_least = max(cap.to_reach(domain, copies) for cap, domain in zip(spreads, corner, strict=True))
+        if not may_be_fewer(at_least):
+            continue
         # Use the corner up, and then keep its domains waiting until they alone may take a copy.
         shared = np.equal(domains.T, corner).sum(axis=1)
         outside = shared < len(spreads)
-        at_least = max(cap.to_reach(domain, copies) for cap, domain in zip(spreads, corner, strict=True))
-        yield _Order(cells := np.lexsort((-room, -fullness, shared, outside)), at_least)
-        if copies:  # the cells that must outlast the corner may have run out with it
-            yield _Order(cells, at_least, (room + 3) // 4 * outside)
+        yield _Order(cells := np.lexsort((-room, -fullness, shared, outside)))
+        if copies and may_be_fewer(at_least):  # the cells that must outlast it may have run out with it
+            yield _Order(cells, (room + 3) // 4 * outside)
     # A cell whose domains are shared with many others shuts out the most.
     rivals = np.sum([np.bincount(c.domain_of).take(c.domain_of) * (c.domain_of > 0) for c in caps], axis=0)
     yield _Order(np.lexsort((room, -fullness, -rivals)))
