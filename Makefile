@@ -1,5 +1,6 @@
 # Needs only Python 3.11+ and make. Everything is installed into .tools and .venv.
 PYTHON ?= python3
+WORKERS ?= 3
 UV := .tools/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
@@ -14,8 +15,9 @@ setup: $(READY)
 demo: $(READY)
 	@$(BIN)/berth demo examples $(if $(filter-out 0,$(KEEP)),--keep)
 
+# Most tests wait on servers, so three workers suit even two cores. WORKERS=0 runs them in one process.
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

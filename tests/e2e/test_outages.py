@@ -13,7 +13,6 @@ from tests.support.objects import (
     node,
     placed,
     pod,
-    static,
 )
 from tests.support.relay import Relay
 
@@ -32,14 +31,16 @@ class Outage:
     def change_things(self):
         for each in self.doomed:
             self.server.delete(each)
-        self.server.create(binding("new", 2, static(a=1)))
+        self.server.create(cluster("late"))
 
     def assert_caught_up(self):
-        def caught_up():
-            found = [placed(self.server.get(binding(name))) for name in ("new", "everywhere")]
-            return found == [{"a": 2}, {"a": 0}] and self.estimator.fits() == 8
+        def has_cluster(name, wanted):
+            return wanted in (found := placed(self.server.get(binding(name)))) and sorted(found)
 
-        wait_for(caught_up, "both to catch up")
+        assert wait_for(lambda: has_cluster("everywhere", "late")) == ["a", "gone", "late"]
+        self.server.create(binding("new", None, {}))
+        assert wait_for(lambda: has_cluster("new", "late")) == ["a", "late"]
+        wait_for(lambda: self.estimator.fits() == 8, "the estimator to catch up")
 
 
 @pytest.fixture

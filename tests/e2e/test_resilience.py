@@ -121,7 +121,7 @@ def test_malformed_objects_are_reported_and_the_rest_carry_on(stage):
     becomes("typo", {"good": 3})
 
 
-def test_a_malformed_node_or_pod_is_skipped(stage):
+def test_a_malformed_node_is_skipped_and_a_malformed_pod_takes_what_can_be_read(stage):
     """The API server would not store these, so they are spoilt on their way from it."""
     stage.member().create_all(
         [node("n0", 8), node("spoilt", 77), pod("fine", "n0", 1), pod("spoilt", "n0", 77)]
@@ -137,4 +137,4 @@ def test_a_malformed_node_or_pod_is_skipped(stage):
     proxy.before = spoil
     estimator = stage.estimator(kubeconfig=proxy.kubeconfig)
     assert estimator.fits() == 7
-    assert estimator.process.output().count("'7x7' is not a quantity") == 2
+    assert "kind=Node object=spoilt error=\"cpu: '7x7' is not a quantity" in estimator.process.output()

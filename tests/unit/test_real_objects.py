@@ -57,7 +57,7 @@ def test_plan_makes_the_binding_that_karmada_made():
         [str(FOLDER / name) for name in ("karmada-deployment.json", "propagationpolicy.json")]
     ):
         snapshot.add(manifest)
-    detector, [workload] = Detector(snapshot.policies), snapshot.templates.values()
+    detector, [workload] = Detector(snapshot.policies), snapshot.defined.templates.values()
     ours = detector.binding(workload, detector.policy_for(workload), None)
     theirs = as_binding(REAL["binding-1-before-scheduling"])
     for field in ("key", "policy", "placement", "replicas", "requirements"):
