@@ -1,14 +1,17 @@
 """Child processes that cannot outlive us, and ports for them."""
 
+import fcntl
 import os
 import random
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,12 +29,21 @@ class SandboxError(Exception):
     pass
 
 
+@cache
+def _port_locks() -> int:
+    """A byte for each port, locked by the process that gave it out, so that sandboxes can run at once."""
+    path = Path(tempfile.gettempdir()) / f"berth-ports-{os.getuid()}"
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+
+
 def free_port() -> int:
     """From below the ephemeral range, so that no outgoing connection takes it before it is used."""
+    locks = _port_locks()
     while True:
         port = random.SystemRandom().randrange(12_000, 32_000)
         with socket.socket() as probe, suppress(OSError):
             probe.bind(("127.0.0.1", port))
+            fcntl.lockf(locks, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
             if port not in _ports_given:
                 _ports_given.add(port)
                 return port
