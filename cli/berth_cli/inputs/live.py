@@ -23,6 +23,8 @@ from berth_scheduler.api.cluster import CLUSTERS, unreadable_cluster
 from berth_scheduler.placement.wording import listing
 
 MEMBERS_AT_ONCE = 16
+#: In one member. Each takes a connection, whose handshake costs more than most lists.
+KINDS_AT_ONCE = 2
 _CONTROL_PLANE = "the control plane"
 
 
@@ -128,11 +130,13 @@ class Server:
         prefix: str = "",
     ) -> MemberSnapshot:
         member, forbidden = MemberSnapshot(source), list[str]()
+        turn = asyncio.Semaphore(KINDS_AT_ONCE)
 
         async def read(each: Source[Any]) -> None:
             path = prefix + each.resource.path()
             try:
-                await self._each(each.resource, name, path, member.add, snapshot, each.field_selector)
+                async with turn:
+                    await self._each(each.resource, name, path, member.add, snapshot, each.field_selector)
                 each.readable = True
             except ApiError as error:
                 if not each.optional or error.status not in (403, 404):

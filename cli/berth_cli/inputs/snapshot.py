@@ -74,7 +74,7 @@ class Definitions:
             self.templates[workload.reference.identity] = workload
 
 
-@dataclass
+@dataclass(repr=False)  # asyncio.run would spell out the whole of its result
 class Snapshot:
     clusters: dict[str, Cluster] = field(default_factory=dict)
     #: The Ready condition of each cluster that has one.
