@@ -58,7 +58,7 @@ def test_plan_makes_the_binding_that_karmada_made():
     ):
         snapshot.add(manifest)
     detector, [workload] = Detector(snapshot.policies), snapshot.defined.templates.values()
-    ours = detector.binding(workload, detector.policy_for(workload), None)
+    ours = detector.binding(workload, detector.policy_for(workload), None, is_interpreted=False)
     theirs = as_binding(REAL["binding-1-before-scheduling"])
     for field in ("key", "policy", "placement", "replicas", "requirements"):
         assert getattr(ours, field) == getattr(theirs, field)
