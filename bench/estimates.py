@@ -17,6 +17,7 @@ from berth_proto.server import berth
 from berth_sandbox.api import Json
 from berth_sandbox.process import Process, free_port, wait_for
 from berth_sandbox.servers import Server
+from berth_scheduler.service.batches import BATCH_SIZE
 from tests.support import wire
 from tests.support.objects import HOSTNAME, ZONE, avoiding, pod_term, quota, spread_over, template
 
@@ -38,7 +39,7 @@ def side_by_side(rig: Rig) -> None:
     member, specs = _Member(rig), inputs.pod_specs(rig.rng, CALLS)
     requests = [wire.replicas_request("m1", spec) for spec in specs]
     expected = [member.oracle.fits(spec) for spec in specs[:CHECKED]]
-    latency, cpu, memory, start, answers = {}, {}, {}, {}, {}
+    latency, cpu, memory, start, answers, rate = {}, {}, {}, {}, {}, {}
     for side in rig.sides:
         until_idle(member.server)  # it collects garbage for a while after being filled, or listed
         began = time.monotonic()
@@ -47,10 +48,13 @@ def side_by_side(rig: Rig) -> None:
         start[side], before = time.monotonic() - began, until_idle(program)
         times, answers[side] = timed(call, requests)
         latency[side], cpu[side] = median(times), (cpu_seconds(program) - before) * 1000 / CALLS
+        # Karmada's scheduler asks each estimator one question at a time.
+        rate[side] = _rate_in_batches(member, call, rig) if side == BERTH else CALLS * 1000 / sum(times)
         memory[side] = peak_megabytes(program)
         program.process.stop()
         assert answers[side][:CHECKED] == expected and answers[side] == answers[BERTH], f"{side} miscounts"
     row(f"Estimate, {member.size}: median", latency, "ms")
+    row("The same: estimates as each side's scheduler asks", rate, "a second", more_is_better=True)
     row("The same: estimator CPU for each call", cpu, "ms")
     row("The same: peak memory", memory, "MB")
     row("The same: start to first answer", start, "s")
@@ -61,6 +65,15 @@ def side_by_side(rig: Rig) -> None:
         median(timed(first_answer(idle, port), requests)[0]),
         "ms",
     )
+
+
+def _rate_in_batches(member: _Member, call: wire.Caller, rig: Rig) -> float:
+    specs, session = inputs.pod_specs(rig.rng, 100 * BATCH_SIZE), Session(call)
+    updates = [_update(specs[at : at + BATCH_SIZE]) for at in range(0, len(specs), BATCH_SIZE)]
+    times, answers = timed(session.send, updates)
+    session.close()
+    assert answers[0][:CHECKED] == [member.oracle.fits(spec) for spec in specs[:CHECKED]]
+    return len(specs) * 1000 / sum(times)
 
 
 def each_feature(rig: Rig) -> None:
@@ -118,12 +131,12 @@ def each_feature(rig: Rig) -> None:
         within_room,
     )
 
-    promised = inputs.pod_specs(rng, rig.scaled(5000))
+    reserved = inputs.pod_specs(rng, rig.scaled(5000))
     times, _ = timed(
-        lambda each: session.ask(each[1], promise=f"apps/Deployment/x/w{each[0]}"), enumerate(promised)
+        lambda each: session.ask(each[1], reserving=f"apps/Deployment/x/w{each[0]}"), enumerate(reserved)
     )
     row(
-        f"A promise and an estimate, up to {len(promised):,} outstanding: median of the first 100",
+        f"A reservation and an estimate, up to {len(reserved):,} outstanding: median of the first 100",
         median(times[:100]),
         "ms",
     )
@@ -170,21 +183,28 @@ class Session:
         self._updates: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._reports = call.channel.stream_stream(f"/{BERTH_SERVICE}/Session")(iter(self._updates.get, None))
 
-    def ask(self, spec: Json, promise: str = "") -> int:
-        demand = {
-            "namespace": "team-0",
-            "parts": [{"template": {"metadata": {"labels": {"app": "app-0"}}, "spec": spec}}],
-        }
-        update = berth.Update(serial=1, cluster="m1", demands=[json.dumps(demand).encode()], questions=[{}])
-        if promise:
-            update.reservations.add(workload=promise, count=3)
+    def ask(self, spec: Json, reserving: str = "") -> int:
+        update = _update([spec])
+        if reserving:
+            update.reservations.add(workload=reserving, count=3)
+        return self.send(update)[0]
+
+    def send(self, update: berth.Update) -> list[int]:
         self._updates.put(update.SerializeToString())
-        return (
-            next(each for each in map(berth.Report.FromString, self._reports) if each.serial).answers[0].free
-        )
+        report = next(each for each in map(berth.Report.FromString, self._reports) if each.serial)
+        return [each.free for each in report.answers]
 
     def close(self) -> None:
         self._updates.put(None)
+
+
+def _update(specs: list[Json]) -> berth.Update:
+    update = berth.Update(serial=1, cluster="m1")
+    for place, spec in enumerate(specs):
+        part = {"template": {"metadata": {"labels": {"app": "app-0"}}, "spec": spec}}
+        update.demands.append(json.dumps({"namespace": "team-0", "parts": [part]}).encode())
+        update.questions.add(demand=place, workload=f"apps/Deployment/team-0/new-{place}")
+    return update
 
 
 def first_answer(process: Process, port: int, cluster: str = "m1") -> wire.Caller:
