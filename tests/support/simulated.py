@@ -205,7 +205,7 @@ class Plane:
             version = self._version
             for leader in self.leaders.values():
                 leader.write()
-            next_at = self._run_members()
+            next_at = self.run_members()
             for leader in self.leaders.values():
                 leader.decide()
                 next_at = min(next_at, leader.engine.timers.next_due)
@@ -253,7 +253,7 @@ class Plane:
             )
         )
 
-    def _run_members(self):
+    def run_members(self):
         """Returns when one will next do something by itself."""
         times = [NEVER]
         for members in self.pods.values():

@@ -85,11 +85,16 @@ class Planner:
         return self._refused(request, base, decision)
 
     def _replanned(self, request: Request, move: MoveState) -> Plan | Fetch:
-        """As if the step that is not Ready had never been taken."""
+        """As if the last step had never been taken, but for its Ready replicas that the size calls for."""
         binding, base = request.binding, request
         if binding.placed != move.counts:  # someone else has placed it since
             return self._decided(request, request)
-        targets = tuple(Target(name, count) for name, count in before_step(move).items())
+        counts = dict(before_step(move))
+        for name in move.step:
+            ready = min(move.counts.get(name, 0), binding.serving_in(name)) - counts.get(name, 0)
+            if (kept := min(ready, binding.replicas - sum(counts.values()))) > 0:
+                counts[name] = counts.get(name, 0) + kept
+        targets = tuple(Target(name, count) for name, count in counts.items())
         base = replace(request, binding=structs.replace(binding, targets=targets), fresh=move.fresh)
         try:
             has_own_cause = trigger_for(base, self.decider.world) not in (None, Trigger.RECHECK)

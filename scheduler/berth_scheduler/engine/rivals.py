@@ -8,7 +8,7 @@ Bindings that wait are woken together when room appears, and those go in the ord
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 
 from berth_kube.model import ordinal
 from berth_scheduler.api.binding import Binding
@@ -72,16 +72,19 @@ class Rivals:
             return False
         key, now, own = binding.key, self._timers.now(), self._ours.get(binding.key)
         self._retire_unanswered(now)
-        was_woken = own is None or own.is_refused
+        if not _is_tight(binding, chain(self._deciding.values(), self._waiting.values()), slack):
+            return False
+        # A second refusal may change no status. By now the others have stopped waiting for it all the same.
+        was_woken = own is None or own.is_refused or now >= own.since + PATIENCE_SECONDS
         earlier = (
             each for each in self._deciding.values() if was_woken or (own and each.ticket < own.ticket)
         )
-        if ahead := _contending(binding, earlier, slack):
+        if ahead := list(islice(earlier, MOST_COMPARED)):
             self._behind.setdefault(ahead[-1].binding.key, []).append(key)
             self._wake_at(key, now + PATIENCE_SECONDS / 3)
             return True
         first = (each for each in self._waiting.values() if each.binding.scheduler_name < self._name)
-        if not was_woken or not (ahead := _contending(binding, first, slack)):
+        if not was_woken or not (ahead := list(islice(first, MOST_COMPARED))):
             return False
         if now > self._turn_at.get(key, 0) + TURN_SECONDS:
             self._turn_at[key] = now + TURN_SECONDS * len({each.binding.scheduler_name for each in ahead})
@@ -140,10 +143,10 @@ def _slack(binding: Binding, decision: Decision) -> int | None:
     return min(left) if left and decision.went_by_room else None
 
 
-def _contending(binding: Binding, theirs: Iterator[_Unplaced], slack: int) -> list[_Unplaced]:
-    """Those of `theirs` that were looked at, unless all of them together would fit in `slack`."""
+def _is_tight(binding: Binding, theirs: Iterator[_Unplaced], slack: int) -> bool:
+    """Unless all of `theirs` together would fit in `slack`. Those behind count too, so that all agree."""
     own, compared, taken = footprint_of(declared(binding)), list(islice(theirs, MOST_COMPARED)), 0
     for each in compared:
         with suppress(ValueError):
             taken += each.units * displaces(footprint_of(declared(each.binding)), own)
-    return compared if taken > slack or len(compared) == MOST_COMPARED else []
+    return taken > slack or len(compared) == MOST_COMPARED

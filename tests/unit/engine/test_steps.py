@@ -171,3 +171,19 @@ def test_a_failover_that_needs_the_next_affinity_keeps_its_survivors_until_they_
     plane.submit("web", 8, DYNAMIC | ordered(first=["m1", "m2"], second=["m3"]))
     plane.run(10).evict("m1")
     assert (plane.watch("web", 60)[0], plane.placed("web")) == (4, {"m3": 8})
+
+
+@pytest.mark.parametrize(("size", "fewest"), [(8, 8), (99, 10)])
+def test_a_resize_in_mid_move_keeps_the_replicas_that_have_just_become_ready(size, fewest):
+    plane = Plane(m1=8, m2=12)
+    plane.submit("web", 6, DYNAMIC | ordered(first=["m1"], second=["m2"]))
+    plane.run(10).edit("web", replicas=10)
+    while not plane["web"].ready_in("m2"):
+        plane.now += 0.5
+        (leader,) = plane.leaders.values()
+        leader.write()
+        plane.run_members()
+        if not plane["web"].ready_in("m2"):
+            leader.decide()
+    plane.edit("web", replicas=size)
+    assert plane.watch("web", 60)[0] >= fewest
