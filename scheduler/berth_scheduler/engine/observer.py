@@ -206,7 +206,7 @@ class Observer:
             engine.ledger.rebuild(new)
         if not (change and new and new.generation == change.binding.generation):
             engine.unreserve(key)
-        if new:
+        if new and not (old and (old.generation, old.progress) == (new.generation, new.progress)):
             engine.ledger.follow(new)
 
     def _wake_affected(self, clusters: list[Cluster], policies: set[str]) -> Iterator[None]:
