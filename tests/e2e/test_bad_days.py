@@ -34,6 +34,7 @@ def test_clusters_that_vanish_and_return_move_nothing(stage):
     before = stage.drained(scheduler)
     for each in clusters:
         stage.plane.delete(each)
+    wait_for(lambda: scheduler.process.output().count("a Cluster is missing") == len(clusters))
     stage.refuse(binding("newcomer"), "NoClusterFit")
     stage.plane.create(cluster("c"))
     stage.becomes(binding("newcomer"), {"c": 1})
