@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from statistics import median
 
 from bench import inputs
-from bench.figures import cpu_seconds, peak_megabytes, percentile, row, timed, until_idle
+from bench.figures import cpu_seconds, longest_stall, peak_megabytes, percentile, row, timed, until_idle
 from bench.rig import BERTH, Rig
 from berth_proto import BERTH_SERVICE
 from berth_proto.server import berth
@@ -86,6 +86,11 @@ def each_feature(rig: Rig) -> None:
     call = first_answer(program.process, port)
     session = Session(call)
 
+    def report_stall(after: str) -> None:
+        row(f"Longest stall so far, after {after}", longest_stall(program), "ms")
+
+    report_stall("the start")
+
     def report(work: str, ask: Callable[[Json], int], is_right: Callable[[Json, int], bool]) -> None:
         specs = inputs.pod_specs(rng, 300)
         times, answers = timed(ask, specs)
@@ -142,9 +147,10 @@ def each_feature(rig: Rig) -> None:
     )
     row("The same: median of the last 100", median(times[-100:]), "ms")
     session.close()
+    until_idle(program)
+    report_stall("those estimates and reservations")
 
     requests = itertools.cycle([wire.replicas_request("m1", spec) for spec in inputs.pod_specs(rng, CALLS)])
-    until_idle(program)
     churning = threading.Thread(
         target=churn, args=(rig, member.server, len(member.nodes), len(member.pods), 1000, 15)
     )
@@ -154,6 +160,7 @@ def each_feature(rig: Rig) -> None:
         _slowest(call, requests, churning.is_alive),
         "ms",
     )
+    report_stall("those events")
 
     member.server.process.stop()
     rig.store(member.server, member.pods[:1])  # a restarted server cannot resume a watch from before this
@@ -164,6 +171,7 @@ def each_feature(rig: Rig) -> None:
 
     wait_for(lambda: "kind=Pod" in program.process.output() and relisting(), "the relist to begin", 200)
     row("Estimate during a relist: 99th percentile", _slowest(call, requests, relisting), "ms")
+    report_stall("the relist")
 
 
 def churn(rig: Rig, server: Server, nodes: int, pods: int, rate: int, seconds: int) -> None:

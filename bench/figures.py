@@ -60,5 +60,11 @@ def peak_megabytes(program: Program) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
+def longest_stall(program: Program) -> float:
+    """The most milliseconds of CPU time for which one of Berth's services has held its event loop so far."""
+    metrics = program.fetch("/metrics") or ""
+    return float(metrics.partition("\nberth_event_loop_longest_stall_seconds ")[2].split()[0]) * 1000
+
+
 def _rounded(figure: float) -> str:
     return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"

@@ -20,6 +20,7 @@ from berth_kube.credentials import CredentialsError, Kubeconfig
 from berth_kube.informer import Informer
 from berth_kube.probes import serve_probes
 from berth_kube.ratelimit import TokenBucket
+from berth_kube.stalls import Stalls
 
 BUILD_INFO = Gauge(
     "karmada_build_info",
@@ -78,7 +79,8 @@ async def _serve(program: str, flags: argparse.Namespace, build: Callable[[Clien
             serve_probes(flags.metrics_bind_address, flags.health_probe_bind_address, service.why_not_ready),
             running(service.run()),
         ):
-            await stop.wait()
+            with Stalls():
+                await stop.wait()
             log.info("stopping")
 
 
