@@ -5,12 +5,15 @@ import tracemalloc
 from collections.abc import Callable, Iterable
 from statistics import median
 from typing import TypeVar
+from unittest.mock import patch
 
 from bench import inputs
 from bench.figures import row
 from bench.rig import Rig
 from berth_contract.demand import Demand, Part, Question
+from berth_estimator.counting import sets
 from berth_kube.pods import Pod, PodTemplate
+from berth_kube.quantity import scarcest
 from berth_sandbox.api import Json
 from tests.support.member_objects import STUCK
 from tests.support.members import FedMember, question
@@ -51,6 +54,13 @@ def _sets(rig: Rig, member: FedMember) -> None:
 
     asked = [Question(Demand("default", (part(1), part(2), part(4)))) for _ in range(15)]
     row(f"Sets of three components, {member.node_count:,} nodes", _cpu_ms(member.estimate, asked), "ms")
+    for each in asked:
+        found = member.estimate(each)
+        view, eligible = found.fits[0].view, found.fits[0].found.eligible
+        totals = {name: int(view.free(name).clip(0).sum(where=eligible)) for name in each.demand.total}
+        with patch.object(sets, "MAX_FIRST_FIT_NODES", member.node_count):
+            first_fit = member.estimate(each).free
+        assert 0.97 * first_fit <= found.free <= scarcest(totals, each.demand.total)[0]
 
 
 def _crossed_spread(rig: Rig, member: FedMember) -> None:
