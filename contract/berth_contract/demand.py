@@ -97,10 +97,13 @@ class Demand(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True, eq
     def encoded(self) -> bytes:
         return msgspec.json.encode(self)
 
-    @cached_property
+    @property
     def is_plain(self) -> bool:
         """Whether other pods matter to it only through the resources that they take."""
-        return not any(shape.minds_other_pods for shape, _ in self.shapes)
+        for shape, _ in self.shapes:  # noqa: SIM110 - thrice as fast as any(), for every question
+            if shape.minds_other_pods:
+                return False
+        return True
 
 
 def _as_written(demand: Demand) -> Shapes:

@@ -7,12 +7,13 @@ import msgspec
 
 from berth_kube import footprint
 from berth_kube.model import Labels
-from berth_kube.pods import DEFAULT_SCHEDULER, PodAffinityTerm, PodSpec
+from berth_kube.pods import DEFAULT_SCHEDULER, PodAffinityTerm, PodSpec, TopologySpreadConstraint
 from berth_kube.quantity import Resources
 from berth_kube.selectors import (
     NODE_NAME,
     NOTHING,
     LabelSelector,
+    NodeSelectorTerm,
     Requirement,
     Selector,
     equalities,
@@ -107,37 +108,28 @@ class Shape(msgspec.Struct, frozen=True, eq=False, gc=False):
 
 def shape_of(namespace: str, labels: Labels | None, spec: PodSpec) -> Shape:
     """`spec` is a pod's, or a template's after `footprint.admitted`."""
-    known = labels or {}
-    required = spec.affinity.node_affinity.required
-    pinned = {NODE_NAME: spec.node_name} if spec.node_name else {}
+    known, requests, affinity = labels or {}, footprint.requests(spec), spec.affinity
+    selector = spec.node_selector | {NODE_NAME: spec.node_name} if spec.node_name else spec.node_selector
+    required = affinity.node_affinity.required
     return Shape(
-        namespace=namespace,
-        labels=labels,
-        spec=spec,
-        requests={name: amount for name, amount in footprint.requests(spec).items() if amount},
-        node_selector=equalities(spec.node_selector | pinned),
-        node_terms=None if required is None else tuple(t.compile() for t in required.node_selector_terms),
-        ports=host_ports(spec),
-        affinity=pod_terms(namespace, known, spec.affinity.pod_affinity.required),
-        anti_affinity=pod_terms(namespace, known, spec.affinity.pod_anti_affinity.required),
-        spread=tuple(
-            Spread(
-                each.topology_key,
-                _with_label_keys(each.label_selector, known, each.match_label_keys),
-                each.max_skew,
-                each.min_domains,
-                honours_affinity=each.node_affinity_policy == "Honor",
-                honours_taints=each.node_taints_policy == "Honor",
-            )
-            for each in spec.topology_spread_constraints
-            if each.when_unsatisfiable == "DoNotSchedule"
-        ),
+        namespace,
+        labels,
+        spec,
+        requests if all(requests.values()) else {name: amount for name, amount in requests.items() if amount},
+        equalities(selector) if selector else (),
+        None if required is None else tuple(map(NodeSelectorTerm.compile, required.node_selector_terms)),
+        host_ports(spec),
+        pod_terms(namespace, known, affinity.pod_affinity.required),
+        pod_terms(namespace, known, affinity.pod_anti_affinity.required),
+        _spread(known, spec.topology_spread_constraints),
     )
 
 
 def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
-    found = []
-    for container in (*spec.containers, *[each for each in spec.init_containers if each.is_sidecar]):
+    found, lasting = [], spec.containers
+    if spec.init_containers:
+        lasting += tuple([each for each in spec.init_containers if each.is_sidecar])
+    for container in lasting:
         for port in container.ports:
             if number := port.host_port or (port.container_port if spec.host_network else 0):
                 address = "" if port.host_ip == "0.0.0.0" else port.host_ip
@@ -156,6 +148,23 @@ def pod_terms(namespace: str, labels: Labels, terms: tuple[PodAffinityTerm, ...]
             NOTHING if term.namespace_selector is None else term.namespace_selector.compile(),
         )
         for term in terms
+    )
+
+
+def _spread(labels: Labels, constraints: tuple[TopologySpreadConstraint, ...]) -> tuple[Spread, ...]:
+    if not constraints:
+        return ()
+    return tuple(
+        Spread(
+            each.topology_key,
+            _with_label_keys(each.label_selector, labels, each.match_label_keys),
+            each.max_skew,
+            each.min_domains,
+            honours_affinity=each.node_affinity_policy == "Honor",
+            honours_taints=each.node_taints_policy == "Honor",
+        )
+        for each in constraints
+        if each.when_unsatisfiable == "DoNotSchedule"
     )
 
 

@@ -12,16 +12,8 @@ NO_STATUS = PodStatus()
 
 def requests(spec: PodSpec, status: PodStatus = NO_STATUS) -> Resources:
     """Includes the pod's slot, as the resource `pods`."""
-    running = {each.name: each for each in status.container_statuses + status.init_container_statuses}
-    run_once = {each.name for each in spec.init_containers if not each.is_sidecar}
-
-    def of(container: Container) -> Resources:
-        resizable = container.name not in run_once
-        return _while_resizing(
-            container.resources, running.get(container.name) if resizable else None, status
-        )
-
-    total = _peak(spec, of)
+    is_started = status.container_statuses or status.init_container_statuses
+    total = _peak(spec, _held_by(spec, status) if is_started else _requested)
     if spec.resources and spec.resources.requests:
         pod_level = _while_resizing(spec.resources, status, status)
         total.update({name: pod_level.get(name, 0) for name in spec.resources.requests})
@@ -42,22 +34,36 @@ def limits(spec: PodSpec) -> Resources:
 
 def admitted(spec: PodSpec) -> PodSpec:
     """Fills in the requests that the API server does when a template becomes a pod, before any plugin."""
-
-    def filled(container: Container) -> Container:
+    for container in spec.containers + spec.init_containers:
         given = container.resources
-        if given.limits.keys() <= given.requests.keys():
-            return container
-        return replace(container, resources=replace(given, requests=given.limits | given.requests))
-
-    containers, init_containers = map(filled, spec.containers), map(filled, spec.init_containers)
-    spec = replace(spec, containers=tuple(containers), init_containers=tuple(init_containers))
+        if given.limits and not given.limits.keys() <= given.requests.keys():
+            containers, init_containers = map(_filled, spec.containers), map(_filled, spec.init_containers)
+            spec = replace(spec, containers=tuple(containers), init_containers=tuple(init_containers))
+            break
     if not spec.resources or not spec.resources.limits:
         return spec
-    summed = _peak(spec, lambda container: parse_all(container.resources.requests))
+    summed = _peak(spec, _requested)
     # Huge pages are never overcommitted, so their request is their limit.
     implied: Quantities = {name: show(name, summed[name]) for name in ("cpu", "memory") if name in summed}
     wanted = spec.resources.limits | implied | spec.resources.requests
     return replace(spec, resources=replace(spec.resources, requests=wanted))
+
+
+def _filled(container: Container) -> Container:
+    given = container.resources
+    return replace(container, resources=replace(given, requests=given.limits | given.requests))
+
+
+def _requested(container: Container) -> Resources:
+    return parse_all(container.resources.requests)
+
+
+def _held_by(spec: PodSpec, status: PodStatus) -> Callable[[Container], Resources]:
+    running = {each.name: each for each in status.container_statuses + status.init_container_statuses}
+    for each in spec.init_containers:
+        if not each.is_sidecar:  # it runs once, and is never resized
+            running.pop(each.name, None)
+    return lambda container: _while_resizing(container.resources, running.get(container.name), status)
 
 
 def _peak(spec: PodSpec, of: Callable[[Container], Resources]) -> Resources:
@@ -70,8 +76,8 @@ def _peak(spec: PodSpec, of: Callable[[Container], Resources]) -> Resources:
         else:
             raise_to(starting, add(of(container), running))
     for container in spec.containers:
-        add(running, of(container))
-    return raise_to(running, starting)
+        running = add(running, of(container)) if running else of(container)
+    return raise_to(running, starting) if starting else running
 
 
 def _while_resizing(

@@ -17,6 +17,7 @@ _SYNTAX = re.compile(
 )
 _TENS = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _TWOS = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+_BINARY_SUFFIXES = {shift: suffix for suffix, shift in _TWOS.items()}
 
 
 class BadQuantity(ValueError):
@@ -36,23 +37,25 @@ def parse(resource: str, quantity: Quantity) -> int:
     if digits and sign == "-":
         raise BadQuantity(resource, quantity, "negative")
     tens = int(exponent or _TENS.get(suffix, 0)) - len(fraction) + (3 if resource == "cpu" else 0)
-    tens = max(-2 * MAX_LENGTH, min(tens, 20))
-    amount: int = digits * 10**tens if tens >= 0 else -(-digits // 10**-tens)
-    return min(amount, HUGE)
+    if tens:
+        digits = digits * 10 ** min(tens, 20) if tens > 0 else -(-digits // 10 ** min(-tens, 2 * MAX_LENGTH))
+    return digits if digits < HUGE else HUGE
 
 
 def parse_all(quantities: Mapping[str, Quantity]) -> Resources:
-    return {name: parse(name, quantity) for name, quantity in quantities.items()}
+    amounts = {}
+    for name, quantity in quantities.items():  # quicker than a comprehension, for so few
+        amounts[name] = parse(name, quantity)
+    return amounts
 
 
 def show(resource: str, amount: int) -> str:
     """The shortest usual spelling of `amount`."""
     if resource == "cpu":
         return f"{amount}m" if amount % 1000 else str(amount // 1000)
-    for suffix, shift in reversed(_TWOS.items()):
-        if amount and amount % (1 << shift) == 0:
-            return f"{amount >> shift}{suffix}"
-    return str(amount)
+    lowest_bit = (amount & -amount).bit_length() - 1
+    shift = min(lowest_bit // 10 * 10, 60)
+    return f"{amount >> shift}{_BINARY_SUFFIXES[shift]}" if shift > 0 else str(amount)
 
 
 def add(total: Resources, more: Mapping[str, int], times: int = 1) -> Resources:

@@ -91,6 +91,7 @@ class NodeSelectorTerm(Model, frozen=True):
     match_fields: tuple[Requirement, ...] = ()
 
     def compile(self) -> Selector:
+        names = []
         for field in self.match_fields:
             if (
                 field.key != "metadata.name"
@@ -98,8 +99,8 @@ class NodeSelectorTerm(Model, frozen=True):
                 or len(field.values) != 1
             ):
                 return NOTHING
-        names = tuple(Requirement(NODE_NAME, field.operator, field.values) for field in self.match_fields)
-        return checked(self.match_expressions) + names or NOTHING
+            names.append(Requirement(NODE_NAME, field.operator, field.values))
+        return checked(self.match_expressions) + tuple(names) or NOTHING
 
 
 class NodeSelector(Model, frozen=True):
