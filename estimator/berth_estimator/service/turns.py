@@ -2,8 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 CPU_SECONDS = 0.005
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Turn:
@@ -17,3 +22,11 @@ class Turn:
     async def wait_for_next(self) -> None:
         await asyncio.sleep(0)
         self._began = time.perf_counter()
+
+    async def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        results = []
+        for item in items:
+            results.append(work(item))
+            if self.is_over:
+                await self.wait_for_next()
+        return results
