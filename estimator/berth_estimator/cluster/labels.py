@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -72,12 +73,14 @@ class LabelColumn:
 class LabelTable:
     """Rows are reused. One that is not in use has no labels, and callers mask it out."""
 
-    def __init__(self) -> None:
+    def __init__(self, remembered: int = 0) -> None:
+        """The rows that meet so many requirements are `remembered`, until any label changes."""
         self.rows: list[Labels] = []
         self._unused: list[int] = []
         self._columns: dict[str, LabelColumn] = {}
         self._keys: Counter[str] = Counter()
         self._blank = LabelColumn([])
+        self._meeting = lru_cache(remembered)(self._find_meeting)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -94,6 +97,7 @@ class LabelTable:
         self._unused.append(row)
 
     def relabel(self, row: int, labels: Labels) -> None:
+        self._meeting.cache_clear()
         old, self.rows[row] = self.rows[row], labels
         for key in labels:
             self._keys[key] += 1
@@ -121,10 +125,13 @@ class LabelTable:
         """A new array, which the caller may change."""
         if not selector:
             return np.ones(len(self.rows), np.bool_)
-        selected = self.column(selector[0].key).satisfying(selector[0])
+        selected = self._meeting(selector[0]).copy()
         for requirement in selector[1:]:
-            selected &= self.column(requirement.key).satisfying(requirement)
+            selected &= self._meeting(requirement)
         return selected
+
+    def _find_meeting(self, requirement: Requirement) -> Mask:
+        return self.column(requirement.key).satisfying(requirement)
 
     def _grow(self) -> None:
         old = len(self.rows)

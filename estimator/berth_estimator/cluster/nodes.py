@@ -87,7 +87,7 @@ class NodeTable:
     def __init__(self) -> None:
         self.row_of: dict[str, int] = {}
         self.records: dict[str, NodeRecord] = {}
-        self.labels = LabelTable()
+        self.labels = LabelTable(remembered=256)
         #: What bound pods leave. Negative where a node is overdrawn.
         self.free: dict[str, Counts] = {}
         #: The rows of nodes that exist. The others are spare, or elastic.

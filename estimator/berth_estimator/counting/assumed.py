@@ -21,7 +21,7 @@ from berth_estimator.counting.fit import Fit
 from berth_estimator.counting.scoring import likeliest_nodes
 from berth_estimator.counting.scraps import scraps_for
 from berth_estimator.filters.holds import Hold, Holds
-from berth_estimator.filters.view import View
+from berth_estimator.filters.view import Spares, View
 from berth_kube.quantity import Resources
 
 #: More pods than any cluster may have. Bounds the work for nodes that claim endless room.
@@ -60,6 +60,7 @@ class AssumedPods:
         self._held: Holds[_Group] = Holds()
         self._outbid: dict[_Group, None] = {}
         self._left: dict[str, Counts] = {}
+        self._spare: Spares = {}
         self._left_at = self._rows = 0
         self._groups: dict[Hashable, _Group] = {}
         self._on_row: dict[int, set[_Group]] = {}
@@ -76,7 +77,10 @@ class AssumedPods:
     def view(self, nodes: Mask, kept_back: Mapping[str, Counts | int] = {}) -> View:
         if self._left_at != self._table.version:
             self._left, self._left_at = {}, self._table.version
-        return View(self._tables, nodes, self._taken, self._left, self._index, self._held, kept_back)
+            self._spare.clear()
+        return View(
+            self._tables, nodes, self._taken, self._left, self._spare, self._index, self._held, kept_back
+        )
 
     def widest_view(self) -> View:
         return self.view(self._table.real if self.with_elastic is None else self.with_elastic)
@@ -270,12 +274,14 @@ class AssumedPods:
             self._taken[name], self._takers[name] = np.zeros(self._rows, np.int64), 0
         self._taken[name][rows] += amounts
         self._takers[name] += 1
+        self._spare.pop(name, None)
         if name in self._left:
             self._left[name][rows] -= amounts
 
     def _give_back(self, name: str, rows: Counts, amounts: Counts) -> None:
         self._taken[name][rows] -= amounts
         self._takers[name] -= 1
+        self._spare.pop(name, None)
         if not self._takers[name]:
             del self._taken[name], self._takers[name]
             self._left.pop(name, None)

@@ -16,7 +16,7 @@ MAX_FIRST_DOMAINS = 16
 class Fit:
     """`room` is what each node could take, and `count` what they can take together."""
 
-    __slots__ = ("_total", "found", "room", "shape", "view")
+    __slots__ = ("_room", "_total", "copies", "found", "shape", "view")
 
     def __init__(self, shape: Shape, view: View) -> None:
         self.shape = shape
@@ -24,18 +24,24 @@ class Fit:
         self.found = found = Constraints(view.nodes)
         for constrain in FILTERS:
             constrain(shape, view, found)
-        room = found.columns[0].copies * found.eligible  # every pod takes a slot, so there is always one
-        for column in found.columns[1:]:
-            np.minimum(room, column.copies, out=room)
-        np.maximum(room, view.table.zeros, out=room)  # twice as fast as with a scalar
-        self.room: Counts = room if found.together is None else self._least_domain(room, found.together)
+        #: The same as `room`, and quicker where it is only compared or summed.
+        self.copies = found.room()
+        if found.together is not None:
+            self.copies = self._least_domain(self.copies.astype(np.int64), found.together)
+        self._room: Counts | None = None
         self._total: int | None = None
+
+    @property
+    def room(self) -> Counts:
+        if self._room is None:
+            self._room = self.copies.astype(np.int64, copy=False)
+        return self._room
 
     @property
     def count(self) -> int:
         """Left until it is asked for, since seating pods needs only `placed`."""
         if self._total is None:
-            self._total = self._count(self.room)
+            self._total = self._count(self.room) if self.found.caps else int(np.add.reduce(self.copies))
         return self._total
 
     def placed(self, preference: np.ndarray) -> Counts:

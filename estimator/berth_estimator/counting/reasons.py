@@ -79,10 +79,12 @@ def _by_other_copies(fit: Fit) -> Limit | None:
 
 
 def _by_column(fit: Fit) -> Limit:
-    usable = fit.room > 0
-    everywhere, most, scarcest = np.count_nonzero(usable), -1, fit.found.columns[0]
-    for column in fit.found.columns:
-        if (binding := int(np.count_nonzero((column.copies == fit.room) & usable))) > most:
+    """The first of those that run out first on the most nodes."""
+    copies, columns = fit.copies, fit.found.columns
+    usable = copies.astype(np.bool_)
+    everywhere, most, scarcest = np.count_nonzero(usable), -1, columns[0]
+    for column in columns:
+        if (binding := int(np.count_nonzero((column.copies == copies) & usable))) > most:
             most, scarcest = binding, column
         if most == everywhere:
             break

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from berth_contract.room import ANY_POD, label_tag
 from berth_estimator.admission.generated_labels import GENERATED_KEYS
 from berth_estimator.cluster.labels import Counts, Mask
 from berth_estimator.filters.cap import Cap
 from berth_estimator.filters.holds import Taker
+from berth_estimator.filters.spare import Copies
 from berth_estimator.limit import Limit
 from berth_kube.quantity import Resources
 from berth_kube.selectors import Selector
@@ -31,7 +34,7 @@ class Column:
     is_resource = False
 
     def __init__(self, copies: Counts, limit: Limit) -> None:
-        self.copies = copies
+        self.copies: Copies = np.maximum(copies, 0)
         self._limit = limit
 
     def limit(self, where: str) -> Limit:
@@ -63,8 +66,8 @@ class Constraints:
 
     def __init__(self, nodes: Mask) -> None:
         #: The nodes that the pod's own selectors choose, and those that nothing at all bars.
-        self.selected = nodes
-        self.eligible = nodes.copy()
+        #: Either may be a table's own array, so neither is changed in place.
+        self.selected = self.eligible = nodes
         #: Why the others are not eligible.
         self.bars: list[Bar | Callable[[], list[Bar]]] = []
         self.columns: list[Column] = []
@@ -82,12 +85,19 @@ class Constraints:
 
     def bar(self, cause: str, remedy: str, barred: Mask) -> None:
         self.bars.append(Bar(cause, remedy, barred))
-        self.eligible &= ~barred
+        self.eligible = self.eligible & ~barred
 
     def keep(self, allowed: Mask, bars: Callable[[], list[Bar]]) -> None:
         """The same, for a filter that most pods meet: its words wait until someone asks."""
         self.bars.append(bars)
-        self.eligible &= allowed
+        self.eligible = self.eligible & allowed
+
+    def room(self) -> Copies:
+        """What each node could take, by the bars and columns so far. Every pod takes a slot."""
+        room: Copies = self.columns[0].copies * self.eligible
+        for column in self.columns[1:]:
+            room = np.minimum(room, column.copies)
+        return room
 
     def mind(self, selector: Selector) -> None:
         """Notes tags of which any pod that matches `selector` bears one, as its template is written."""

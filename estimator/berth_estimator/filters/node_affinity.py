@@ -10,13 +10,11 @@ from berth_estimator.filters.view import View
 def constrain(shape: Shape, view: View, found: Constraints) -> None:
     if not shape.node_selector and shape.node_terms is None:
         return
-    labels = view.table.labels
-    selected = labels.select(shape.node_selector)
-    if shape.node_terms is not None:
-        any_term = np.zeros(len(selected), np.bool_)
-        for term in shape.node_terms:
-            any_term |= labels.select(term)
-        selected &= any_term
+    select, terms = view.table.labels.select, shape.node_terms
+    if terms is None or len(terms) == 1:
+        selected = select(shape.node_selector + terms[0] if terms else shape.node_selector)
+    else:
+        selected = select(shape.node_selector) & np.any([select(term) for term in terms], axis=0)
     found.selected = selected
     remedy = "label nodes to match or relax the selector"
     found.keep(selected, lambda: [Bar("node selector or affinity", remedy, ~selected)])

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from berth_contract.shape import Shape
-from berth_estimator.cluster.labels import Counts
 from berth_estimator.cluster.nodes import NodeTable, is_counted
 from berth_estimator.filters.constraints import Bar, Column, Constraints
+from berth_estimator.filters.spare import Copies
 from berth_estimator.filters.view import View
 from berth_estimator.limit import Limit
 from berth_kube.quantity import show
@@ -14,12 +14,8 @@ from berth_kube.quantity import show
 def constrain(shape: Shape, view: View, found: Constraints) -> None:
     for resource, amount in shape.requests.items():
         if is_counted(resource):
-            free = view.free(resource)
-            if resource in view.kept_back:
-                free = free - view.kept_back[resource]
-            found.columns.append(
-                _Resource(free if amount == 1 else free // amount, view.table, resource, amount)
-            )
+            copies = view.spare(resource).copies(amount)
+            found.columns.append(_Resource(copies, view.table, resource, amount))
             found.draws[resource] = amount
 
 
@@ -29,23 +25,23 @@ class _Resource(Column):
     __slots__ = ("_amount", "_name", "_table")
     is_resource = True
 
-    def __init__(self, copies: Counts, table: NodeTable, name: str, amount: int) -> None:
+    def __init__(self, copies: Copies, table: NodeTable, name: str, amount: int) -> None:
         self.copies = copies
         self._table = table
         self._name = name
         self._amount = amount
 
     def limit(self, where: str) -> Limit:
-        return Limit(("pod slots" if self._name == "pods" else self._name) + where, self._shortage().remedy)
+        if self._name == "pods":
+            return Limit("pod slots" + where, "add nodes")
+        return Limit(self._name + where, f"add nodes or request less than {self._request()}")
 
     def lacking(self) -> Iterable[Bar]:
         yield Bar(f"no {self._name}", f"add nodes with {self._name}", ~self._table.offering(self._name))
 
     def exhausted(self) -> Bar:
-        return Bar(*self._shortage(), self.copies < 1)
+        cause = "no pod slot free" if self._name == "pods" else f"under {self._request()} free"
+        return Bar(cause, self.limit("").remedy, self.copies < 1)
 
-    def _shortage(self) -> Limit:
-        if self._name == "pods":
-            return Limit("no pod slot free", "add nodes")
-        amount = f"{show(self._name, self._amount)} {self._name}"
-        return Limit(f"under {amount} free", f"add nodes or request less than {amount}")
+    def _request(self) -> str:
+        return f"{show(self._name, self._amount)} {self._name}"

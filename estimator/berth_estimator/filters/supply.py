@@ -85,8 +85,7 @@ def draw_on(
 
 
 def room_so_far(found: Constraints) -> Counts:
-    room: Counts = np.minimum.reduce([column.copies for column in found.columns]) * found.eligible
-    return np.maximum(room, 0)
+    return found.room().astype(np.int64)
 
 
 def refuse(view: View, found: Constraints, cause: str, remedy: str) -> None:
