@@ -239,7 +239,7 @@ class Rehearsal:
             left = tuple(each for each in binding.targets if each.name not in lost)
             binding = replace(binding, targets=left, just_evicted=sum(lost.values()))
         labels = binding.labels if binding.is_claimed else binding.labels | {CLAIM_LABELS[0]: "supposed"}
-        return replace(binding, scheduler_name=self._name, deleting=False, labels=labels)
+        return replace(binding, scheduler_name=self._name, deleting=False, labels=labels, ticket=None)
 
     def _store(self, binding: Binding) -> None:
         old, self._bindings[binding.key] = self._bindings.get(binding.key), binding

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import time
 
 from berth_kube.model import rfc3339
@@ -92,6 +93,26 @@ def test_two_scheduler_names_asking_at_once_spend_room_once(stage):
     stage.plane.create_all(binding(name, 40, schedulerName=name) for name in "ab")
     wait_for(lambda: all(map(condition, stage.bindings().values())))
     assert sorted(map(placed, stage.bindings().values()), key=len) == [{}, {"m1": 40}]
+
+
+def test_a_placement_that_is_held_up_on_its_way_cannot_spend_room_that_a_rival_has_taken_since(stage):
+    stage.fleet(m1=[node("n0", 40)])
+    proxy, is_held = stage.proxy(stage.plane), threading.Event()
+
+    async def hold_up(request):
+        if request.method == "PATCH" and b'"clusters"' in await request.read():
+            is_held.set()
+            await asyncio.to_thread(wait_for, lambda: placed(stage.bindings()["b"]))
+
+    proxy.before = hold_up
+    stage.scheduler(ESTIMATORS, "--scheduler-name=a", kubeconfig=proxy.kubeconfig)
+    stage.scheduler(ESTIMATORS, "--scheduler-name=b")
+    stage.plane.create(binding("b", 0, schedulerName="b"))
+    stage.plane.create(binding("a", 40, schedulerName="a"))
+    wait_for(is_held.is_set)
+    stage.plane.patch(binding("b"), {"spec": {"replicas": 40}})
+    wait_for(lambda: condition(stage.bindings()["a"]))
+    assert {name: placed(each) for name, each in stage.bindings().items()} == {"a": {}, "b": {"m1": 40}}
 
 
 def test_an_estimator_that_restarts_releases_nothing_into_a_full_cluster(stage):

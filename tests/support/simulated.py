@@ -77,6 +77,8 @@ class Plane:
         self.habits, self.events, self.leaders = {}, [], {}
         #: What becomes of the next writes: "lands", "refused", "lands unanswered" or "lost unanswered".
         self.fates = []
+        #: Schedulers that do nothing for now, and whose writes stay on their way.
+        self.frozen = set()
         #: Is told of each change to a spec, just before it lands.
         self.on_write = lambda change: None
         self._version, self._applies_at, self._annotations = 0, {}, {}
@@ -203,16 +205,17 @@ class Plane:
         until = self.now + seconds
         while self.now < until:
             version = self._version
-            for leader in self.leaders.values():
+            running = [leader for name, leader in self.leaders.items() if name not in self.frozen]
+            for leader in running:
                 leader.write()
             next_at = self.run_members()
-            for leader in self.leaders.values():
+            for leader in running:
                 leader.decide()
                 next_at = min(next_at, leader.engine.timers.next_due)
             each_step()
             is_busy = version != self._version or any(
                 each.in_flight or each.queue or each.engine.unschedulable.has_clusters_to_sweep
-                for each in self.leaders.values()
+                for each in running
             )
             self.now = min(until, max(self.now + STEP, 0 if is_busy else next_at))
         return self
@@ -235,6 +238,16 @@ class Plane:
             fields |= {"targets": change.targets, "generation": binding.generation + 1}
         self._store(replace(binding, **fields))
         return True
+
+    def write_ticket(self, change):
+        if (
+            binding := self.objects.bindings.get(change.binding.key)
+        ) and binding.version == change.binding.version:
+            stored = self._annotations.setdefault(binding.key, {})
+            stored |= change.annotations
+            self._store(
+                replace(binding, **_read_back({name: value for name, value in stored.items() if value}))
+            )
 
     def write_status(self, change):
         binding = self.objects.bindings[change.binding.key]
@@ -335,4 +348,4 @@ def _read_back(annotations):
     """The fields that Berth's own annotations give, as its reader finds them."""
     found = objects.read(objects.binding("any"), BindingObject)
     read = binding_of(replace(found, metadata=Meta("any", annotations=annotations)))
-    return {name: getattr(read, name) for name in ("rescheduled", "move", "owed", "claim")}
+    return {name: getattr(read, name) for name in ("rescheduled", "move", "owed", "claim", "ticket")}

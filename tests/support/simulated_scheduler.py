@@ -6,7 +6,7 @@ from collections import Counter
 from berth_contract.room import Offer, Room
 from berth_scheduler.engine.engine import Engine
 from berth_scheduler.engine.observer import Observer
-from berth_scheduler.engine.outcomes import Fetch, Retry
+from berth_scheduler.engine.outcomes import Annotate, Fetch, Retry
 from berth_scheduler.engine.ports import Mode, Outputs, Settings
 from berth_scheduler.moves.attach import attach_sources
 from berth_scheduler.service.patches import has_anything_to_write
@@ -109,14 +109,22 @@ class Leader(Outputs):
                     estimates.learn(inquiry, {each: answer(each) for each in inquiry.questions})
             assert not isinstance(outcome, Retry)
             self.engine.assume(outcome.plan)
-            if has_anything_to_write(outcome.plan, self._plane.now):
+            if isinstance(outcome, Annotate):
+                self.in_flight.append((key, outcome))
+            elif has_anything_to_write(outcome.plan, self._plane.now):
                 self.in_flight.append((key, outcome.plan))
 
     def write(self):
         plane, plans, self.in_flight = self._plane, self.in_flight, []
         for key, plan in plans:
-            fate = plane.fates.pop(0) if plane.fates and plan.writes_spec else "lands"
+            is_tickets = isinstance(plan, Annotate)
+            fate = plane.fates.pop(0) if plane.fates and (is_tickets or plan.writes_spec) else "lands"
             lands = fate in ("lands", "lands unanswered")
+            if is_tickets:
+                for change in plan.tickets.changes if lands else ():
+                    plane.write_ticket(change)
+                self.queue.setdefault(key, 0)
+                continue
             written = lands and all(plane.write_spec(change) for change in plan.changes)
             if fate == "lands" and written:
                 self.engine.confirm(plan)

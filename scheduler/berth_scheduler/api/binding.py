@@ -25,10 +25,12 @@ from berth_scheduler.api.stored import (
     MOVE,
     OWED,
     RESCHEDULED,
+    TICKET,
     Claim,
     MoveState,
     Owed,
     Rescheduled,
+    Ticket,
     read_stored,
 )
 
@@ -184,6 +186,7 @@ class Binding(Model, frozen=True, kw_only=True):
     owed: Owed | None = None
     move: MoveState | None = None
     claim: Claim | None = None
+    ticket: Ticket | None = None
     groups: WorkloadGroups = WorkloadGroups()
     reschedule_at: float = 0.0
     #: The `reschedule_at` that was served ahead of its time, if any.
@@ -297,6 +300,7 @@ def binding_of(found: BindingObject) -> Binding:
         owed=read_stored(meta, OWED, Owed),
         move=read_stored(meta, MOVE, MoveState),
         claim=read_stored(meta, CLAIM, Claim),
+        ticket=read_stored(meta, TICKET, Ticket),
         groups=spec.workload_affinity_groups,
         reschedule_at=epoch(spec.reschedule_triggered_at),
         rescheduled=epoch(served.triggered_at) if served else 0.0,

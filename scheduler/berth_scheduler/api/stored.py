@@ -14,6 +14,7 @@ RESCHEDULED = "berth.scheduling/rescheduled"
 MOVE = "berth.scheduling/move"
 OWED = "berth.scheduling/owed"
 CLAIM = "berth.scheduling/claim"
+TICKET = "berth.scheduling/ticket"
 
 Counts = dict[str, Count]
 T = TypeVar("T")
@@ -34,6 +35,13 @@ class Owed(Model, frozen=True):
     #: If it was preempted: by which binding, and where its replicas were before.
     to: str = ""
     counts: Counts = {}
+
+
+class Ticket(Model, frozen=True):
+    """The binding's scheduler is about to add up to this many replicas."""
+
+    version: Literal[1]
+    replicas: Count
 
 
 class Lowering(Model, frozen=True):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import structlog
 
@@ -19,7 +20,6 @@ from berth_scheduler.engine.outcomes import (
     Move,
     MoveSource,
     Outcome,
-    Place,
     Plan,
     Retry,
     Skip,
@@ -75,7 +75,7 @@ class Engine:
             objects.clusters, estimators, self.ledger, workloads, timers, self.wake, models=models
         )
         self.fleet = Fleet(objects.clusters, objects.bindings, timers)
-        self.rivals = Rivals(settings.scheduler_name, timers, self.wake)
+        self.rivals = Rivals(settings.scheduler_name, objects, timers, partial(self.wake, first=True))
         self.budget = Budget(settings.max_concurrent_moves, self.unschedulable, self._wake_in_turn)
         self.world = World(
             objects.clusters,
@@ -110,7 +110,7 @@ class Engine:
         binding = self.objects.bindings.get(key)
         if doubted := self._doubted.get(key):
             if binding and binding.version == self.assumed[key].binding.version:
-                return Place(doubted)  # it is guarded by that version, so it cannot land twice
+                return self.rivals.admit(doubted)  # it is guarded by that version, so it cannot land twice
             self.forget(doubted)
         if key in self.assumed:  # as a victim; the end of that plan wakes it
             return Wait()
@@ -190,11 +190,14 @@ class Engine:
             self._moves.setdefault(move.key, {})[source] = move
             self.wake(move.key, Cause.UPDATED, background=move.is_optional)
 
-    def wake(self, key: str, cause: Cause = Cause.CLUSTER_CHANGED, *, background: bool = False) -> None:
+    def wake(
+        self, key: str, cause: Cause = Cause.CLUSTER_CHANGED, *, background: bool = False, first: bool = False
+    ) -> None:
+        """`first` puts it ahead of the others of its priority."""
         binding = self.objects.bindings.get(key)
         if binding and binding.belongs_to(self.settings.scheduler_name):
             priority = binding.priority if "PriorityBasedScheduling" in self.settings.gates else 0
-            self.outputs.enqueue(key, priority - BACKGROUND * background, cause)
+            self.outputs.enqueue(key, priority + first - BACKGROUND * background, cause)
 
     def unreserve(self, key: str) -> None:
         """Gives back all that the binding's present spec and claim do not call for."""
@@ -236,11 +239,13 @@ class Engine:
         else:
             self.timers.cancel((binding.key, Wait))
         if not plan.changes:
-            return Wait()
+            return self.rivals.give_back(binding.key) or Wait()
+        if not plan.decision.retry and any(change.targets or change.claim for change in plan.changes):
+            return self.rivals.admit(plan)
+        if unused := self.rivals.give_back(binding.key):
+            return unused
         if plan.decision.retry:
             return Retry(plan)
-        if any(change.targets or change.claim for change in plan.changes):
-            return Wait() if self.rivals.defers(binding, plan.decision) else Place(plan)
         return Skip(plan) if plan.decision.reason is Reason.SUCCESS else Wait(plan)
 
     def _plan_a_move(self, request: Request) -> Plan | Fetch | None:

@@ -134,6 +134,14 @@ class Skip:
 
 
 @dataclass(frozen=True, slots=True)
+class Annotate:
+    """Write these tickets, or take them away, and no status. Nothing is assumed of them."""
+
+    tickets: Plan
+    plan: Plan = Plan()
+
+
+@dataclass(frozen=True, slots=True)
 class Fetch:
     """Get these, and attempt it again within the same batch."""
 
@@ -142,4 +150,4 @@ class Fetch:
     unread: Unread | None = None
 
 
-Outcome = Place | Wait | Retry | Skip | Fetch
+Outcome = Place | Wait | Retry | Skip | Annotate | Fetch

@@ -1,5 +1,6 @@
 """What the engine needs of whatever drives it."""
 
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
@@ -58,6 +59,10 @@ class Objects:
     def may_be_autoscaled(self, binding: Binding) -> bool:
         """Whether a FederatedHPA may have its workload as its target."""
         return False
+
+    def watched_up_to(self, key: str) -> float:
+        """The resource version up to which every change to bindings of this one's kind has been seen."""
+        return math.inf
 
     def unread_policy(self, binding: Binding) -> Unread | None:
         return None

@@ -1,152 +1,188 @@
-"""Keeps schedulers of different names from spending the same room at the same moment.
+"""Keeps schedulers of different names from spending the same room.
 
-They share nothing but the control plane, where each sees the other's bindings change in the same order. So
-where room is tight, a binding lets the other scheduler's earlier ones go first, and then counts their pods.
-Bindings that wait are woken together when room appears, and those go in the order of their schedulers' names.
+They share nothing but the control plane, which puts all writes in one order. So before spending room, a
+scheduler writes a ticket on the binding. Once its watch has got that far it knows of every earlier ticket,
+and where room is tight it lets those go first. The placement takes the ticket away again.
+
+A ticket that is not used is taken away by whoever is behind it. Every write is guarded by the binding's
+version, so a placement that comes too late then fails.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
 
 from berth_kube.model import ordinal
 from berth_scheduler.api.binding import Binding
-from berth_scheduler.api.placement import Strategy
+from berth_scheduler.api.stored import MOVE, TICKET, Ticket, as_text
+from berth_scheduler.engine.outcomes import Annotate, Change, Place, Plan, Wait
+from berth_scheduler.engine.ports import Objects
 from berth_scheduler.engine.timers import Timers
-from berth_scheduler.placement.model import Decision
+from berth_scheduler.placement.model import Decision, Reason
 from berth_scheduler.room.displacement import displaces, footprint_of
 from berth_scheduler.workloads.requirements import declared
 
-#: A scheduler that decides nothing for this long is not waited for.
+#: A scheduler that uses no ticket for this long loses them.
 PATIENCE_SECONDS = 3.0
-#: Nor is any one binding for longer than this.
-LONGEST_SECONDS = 30.0
-#: The head start that each scheduler has on the next, when room appears.
-TURN_SECONDS = 1.5
-#: Behind this many bindings, room is taken to be tight.
+#: However busy it is with others, it loses any one after this long.
+LONGEST_SECONDS = 15.0
+#: Others take no tickets until they have seen a binding of ours. Their last writes have this long to land.
+INTRODUCTION_SECONDS = 3.0
+RETRY_SECONDS = 1.0
+#: A binding that cannot be written to is not going to be placed either.
+MOST_REMOVALS = 15
+WATCH_SECONDS = 0.01
+#: Behind this many tickets, room is taken to be tight.
 MOST_COMPARED = 256
 
 
 @dataclass(slots=True)
-class _Unplaced:
+class _Held:
     binding: Binding
-    units: int
-    #: The resource version at which it came to need them.
-    ticket: int
+    replicas: int
+    #: The resource version that wrote it. If that is not known: a later one for ours, an earlier for theirs.
+    number: float
     since: float
-    is_refused: bool
+    removals_tried: int = 0
+    removal_tried_at: float = -math.inf
 
 
 class Rivals:
-    def __init__(self, scheduler_name: str, timers: Timers, wake: Callable[[str], None]) -> None:
-        self._name = scheduler_name
+    def __init__(self, name: str, objects: Objects, timers: Timers, wake: Callable[[str], None]) -> None:
+        self._name = name
+        self._objects = objects
         self._timers = timers
         self._wake = wake
-        self._ours: dict[str, _Unplaced] = {}
-        # Theirs are in one of these two, in the order of their arrival there.
-        self._deciding: dict[str, _Unplaced] = {}
-        self._waiting: dict[str, _Unplaced] = {}
-        self._last_decided = 0.0
-        #: By binding of theirs, ours that go next; and by binding of ours, when its turn comes.
-        self._behind: dict[str, list[str]] = {}
-        self._turn_at: dict[str, float] = {}
+        self._bindings_by_name = Counter[str]()
+        self._known_since = math.inf
+        self._tickets: dict[str, _Held] = {}
+        #: By scheduler, when one of its tickets was last used.
+        self._heard_at: dict[str, float] = {}
+        #: By binding of theirs, ours that go next.
+        self._behind: dict[str, set[str]] = {}
 
     def observe(self, key: str, old: Binding | None, new: Binding | None) -> None:
-        was = self._ours.get(key) or self._deciding.get(key) or self._waiting.get(key)
-        units = _units_wanted(new) if new else 0
-        is_same = old and new and (old.generation, old.scheduled) == (new.generation, new.scheduled)
-        if was and units and is_same:
+        if not (old and new and old.scheduler_name == new.scheduler_name):
+            self._count(old, new)
+        elif old.ticket == new.ticket:
             return
-        if was:
-            self._remove(key)
-        if new and units:
-            is_refused = new.scheduled.status == "False" and (not old or old.generation == new.generation)
-            entry = _Unplaced(new, units, ordinal(new.version), self._timers.now(), is_refused)
-            ours = new.scheduler_name == self._name
-            (self._ours if ours else self._waiting if is_refused else self._deciding)[key] = entry
+        self._end(key, was_used=bool(old and new and old.targets != new.targets))
+        if new and new.ticket:
+            number: float = ordinal(new.version)
+            if new.scheduler_name != self._name:
+                number = min(number, self._objects.watched_up_to(key) + 1)
+            self._tickets[key] = _Held(new, new.ticket.replicas, number, self._timers.now())
+            if new.scheduler_name == self._name:
+                self._wake_once_watched(key)
 
-    def defers(self, binding: Binding, decision: Decision) -> bool:
-        """Whether it must let theirs go first. If so, it is woken when they have had their chance."""
-        if not (self._deciding or self._waiting) or (slack := _slack(binding, decision)) is None:
-            return False
-        key, now, own = binding.key, self._timers.now(), self._ours.get(binding.key)
-        self._retire_unanswered(now)
-        if not _is_tight(binding, chain(self._deciding.values(), self._waiting.values()), slack):
-            return False
-        # A second refusal may change no status. By now the others have stopped waiting for it all the same.
-        was_woken = own is None or own.is_refused or now >= own.since + PATIENCE_SECONDS
-        earlier = (
-            each for each in self._deciding.values() if was_woken or (own and each.ticket < own.ticket)
-        )
-        if ahead := list(islice(earlier, MOST_COMPARED)):
-            self._behind.setdefault(ahead[-1].binding.key, []).append(key)
-            self._wake_at(key, now + PATIENCE_SECONDS / 3)
-            return True
-        first = (each for each in self._waiting.values() if each.binding.scheduler_name < self._name)
-        if not was_woken or not (ahead := list(islice(first, MOST_COMPARED))):
-            return False
-        if now > self._turn_at.get(key, 0) + TURN_SECONDS:
-            self._turn_at[key] = now + TURN_SECONDS * len({each.binding.scheduler_name for each in ahead})
-            self._timers.set((self, key, "turn"), self._turn_at[key], lambda: self._give_turn(key))
-        return now < self._turn_at[key]
+    def admit(self, plan: Plan) -> Place | Annotate | Wait:
+        """What comes of a plan that writes a spec. Unless that is `Place`, the binding is woken in time."""
+        change, now = plan.changes[0], self._timers.now()
+        binding, key = change.binding, change.binding.key
+        if len(self._bindings_by_name) < 2 or not (added := _added(change)):
+            return Place(_giving_back(plan))
+        if now < (introduced := self._known_since + INTRODUCTION_SECONDS):
+            return self._wait(key, introduced)
+        own = self._tickets.get(key)
+        if own is None or own.replicas < max(added.values()):
+            ticket = as_text(Ticket(1, sum(added.values())))
+            return Annotate(Plan([Change(binding, change.decision, None, {TICKET: ticket})], plan.cause))
+        if own.number > self._objects.watched_up_to(key):
+            return Wait()
+        earlier = [
+            each
+            for each in self._tickets.values()
+            if each.number <= own.number and each is not own and each.removals_tried < MOST_REMOVALS
+        ]
+        theirs = [each for each in earlier if each.binding.scheduler_name != self._name]
+        if not theirs or not _is_tight(binding, earlier, _slack(change, added)):
+            return Place(_giving_back(plan))
+        self._behind.setdefault(theirs[-1].binding.key, set()).add(key)
+        wait = self._wait(key, now + RETRY_SECONDS)
+        return self._removal([each for each in theirs if self._is_overdue(each)]) or wait
 
-    def _give_turn(self, key: str) -> None:
-        self._timers.set((self, key, "turn"), self._turn_at[key] + TURN_SECONDS, lambda: self._end_turn(key))
-        self._wake(key)
+    def give_back(self, key: str) -> Annotate | None:
+        """For a binding that turns out to have nothing to place."""
+        return self._removal([self._tickets[key]]) if key in self._tickets else None
 
-    def _end_turn(self, key: str) -> None:
-        del self._turn_at[key]
+    def _removal(self, tickets: list[_Held]) -> Annotate | None:
+        now, changes = self._timers.now(), []
+        for each in tickets:
+            if now >= each.removal_tried_at + RETRY_SECONDS:
+                each.removals_tried, each.removal_tried_at = each.removals_tried + 1, now
+                latest = self._objects.bindings[each.binding.key]
+                changes.append(Change(latest, Decision(Reason.SUCCESS), None, {TICKET: None}))
+        return Annotate(Plan(changes)) if changes else None
 
-    def _wake_at(self, key: str, when: float) -> None:
-        self._timers.set((self, key), when, lambda: self._wake(key))
+    def _is_overdue(self, ticket: _Held) -> bool:
+        last_sign = max(ticket.since, self._heard_at.get(ticket.binding.scheduler_name, 0))
+        return self._timers.now() >= min(last_sign + PATIENCE_SECONDS, ticket.since + LONGEST_SECONDS)
 
-    def _remove(self, key: str) -> None:
-        self._ours.pop(key, None)
-        self._waiting.pop(key, None)
-        self._timers.cancel((self, key))
-        if self._deciding.pop(key, None):
-            self._last_decided = self._timers.now()
-        for follower in self._behind.pop(key, ()):
-            self._wake(follower)
+    def _count(self, old: Binding | None, new: Binding | None) -> None:
+        counts, now = self._bindings_by_name, self._timers.now()
+        if new:
+            counts[new.scheduler_name] += 1
+            if new.scheduler_name == self._name:  # one that a former leader placed has been there for longer
+                self._known_since = min(self._known_since, now, (not old and new.last_scheduled) or now)
+        if old:
+            counts[old.scheduler_name] -= 1
+            if not counts[old.scheduler_name]:
+                del counts[old.scheduler_name]
+                self._heard_at.pop(old.scheduler_name, None)
+        if self._name not in counts:
+            self._known_since = math.inf
 
-    def _retire_unanswered(self, now: float) -> None:
-        while self._deciding:
-            key, oldest = next(iter(self._deciding.items()))
-            if now < min(
-                max(oldest.since, self._last_decided) + PATIENCE_SECONDS, oldest.since + LONGEST_SECONDS
-            ):
-                return
-            self._waiting[key] = self._deciding.pop(key)
+    def _end(self, key: str, *, was_used: bool) -> None:
+        if ticket := self._tickets.pop(key, None):
+            self._timers.cancel((self, key))
+            if was_used:
+                self._heard_at[ticket.binding.scheduler_name] = self._timers.now()
+            else:  # if it is ours and was taken away, it needs another
+                self._wake(key)
+            for follower in self._behind.pop(key, ()):
+                self._wake(follower)
 
+    def _wake_once_watched(self, key: str) -> None:
+        if self._tickets[key].number <= self._objects.watched_up_to(key):
+            self._wake(key)
+        else:
+            self._timers.set(
+                (self, key), self._timers.now() + WATCH_SECONDS, lambda: self._wake_once_watched(key)
+            )
 
-def _units_wanted(binding: Binding) -> int:
-    """The most that its scheduler may be about to add to any one cluster."""
-    if not binding.is_schedulable or binding.deleting or not binding.placement:
-        return 0
-    size, held = 1 if binding.moves_whole else binding.replicas, binding.units(binding.targets).values()
-    if binding.observed_generation != binding.generation and (
-        binding.wants_reschedule or not binding.applied_placement
-    ):
-        return size
-    with suppress(ValueError):
-        if binding.placement.strategy is Strategy.DUPLICATED:
-            return max(0, size - min(held, default=0))
-    return max(0, size - sum(held))
-
-
-def _slack(binding: Binding, decision: Decision) -> int | None:
-    """The least room that the decision leaves where it adds replicas. None if it did not go by room."""
-    after = binding.units(decision.targets or ())
-    candidates = [each for trial in decision.trials for each in trial.candidates]
-    left = [each.reach - after[each.name] for each in candidates if after.get(each.name, 0) > each.placed]
-    return min(left) if left and decision.went_by_room else None
+    def _wait(self, key: str, until: float) -> Wait:
+        self._timers.set((self, key, Wait), until, lambda: self._wake(key))
+        return Wait()
 
 
-def _is_tight(binding: Binding, theirs: Iterator[_Unplaced], slack: int) -> bool:
-    """Unless all of `theirs` together would fit in `slack`. Those behind count too, so that all agree."""
-    own, compared, taken = footprint_of(declared(binding)), list(islice(theirs, MOST_COMPARED)), 0
-    for each in compared:
+def _giving_back(plan: Plan) -> Plan:
+    first, *others = plan.changes
+    if not first.binding.ticket or TICKET in first.annotations:
+        return plan
+    return replace(plan, changes=[replace(first, annotations={**first.annotations, TICKET: None}), *others])
+
+
+def _added(change: Change) -> dict[str, int]:
+    """By cluster, the replicas that it adds on the strength of there being room."""
+    if change.targets is None or not (change.decision.went_by_room or change.annotations.get(MOVE)):
+        return {}
+    before, after = change.binding.units(change.binding.targets), change.binding.units(change.targets)
+    return {name: more for name, count in after.items() if (more := count - before.get(name, 0)) > 0}
+
+
+def _slack(change: Change, added: dict[str, int]) -> int:
+    """The least room that it is known to leave where it adds replicas."""
+    after = change.binding.units(change.targets or ())
+    reach = {each.name: each.reach for trial in change.decision.trials for each in trial.candidates}
+    return min(max(0, reach.get(name, 0) - after[name]) for name in added)
+
+
+def _is_tight(binding: Binding, earlier: list[_Held], slack: int) -> bool:
+    """Unless all of `earlier` together would fit in `slack`."""
+    own, taken = footprint_of(declared(binding)), 0
+    for each in earlier[:MOST_COMPARED]:
         with suppress(ValueError):
-            taken += each.units * displaces(footprint_of(declared(each.binding)), own)
-    return taken > slack or len(compared) == MOST_COMPARED
+            taken += each.replicas * displaces(footprint_of(declared(each.binding)), own)
+    return taken > slack or len(earlier) > MOST_COMPARED

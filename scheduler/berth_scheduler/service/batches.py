@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 
 import structlog
 
@@ -11,7 +11,7 @@ from berth_kube.workqueue import Claim
 from berth_scheduler import metrics
 from berth_scheduler.engine.engine import Engine
 from berth_scheduler.engine.estimates import Inquiry
-from berth_scheduler.engine.outcomes import Fetch, Place, Plan, Retry
+from berth_scheduler.engine.outcomes import Annotate, Fetch, Place, Plan, Retry
 from berth_scheduler.engine.ports import Cause, Unread
 from berth_scheduler.estimators.link import Link
 from berth_scheduler.service.binder import Binder, Result
@@ -96,25 +96,30 @@ class Batches:
             outcome = self._engine.attempt(claim.key)
             if isinstance(outcome, Fetch):
                 return outcome
-            if outranked and isinstance(outcome, Place):
+            if outranked and isinstance(outcome, Place | Annotate):
                 return Fetch()
             self._engine.assume(outcome.plan)
         except Exception as error:  # one binding must never stop the rest
             log.exception("cannot decide", binding=claim.key, error=str(error))
             outcome = Retry()
         claim.failed, plan = isinstance(outcome, Retry), outcome.plan
-        if not has_anything_to_write(plan, self._engine.timers.now()):
+        if isinstance(outcome, Annotate):
+            self._start(self._write_tickets(claim, outcome.tickets), outcome.tickets)
+        elif not has_anything_to_write(plan, self._engine.timers.now()):
             self._finish(claim, plan, Result.WRITTEN, self._began)
         elif not plan.writes_spec:
             self._writes.create_task(self._write_status(claim, plan, self._began))
-        elif self._caches.may_have_federated_quota(plan.changes[0].binding.namespace):
-            # These are written one by one, and other namespaces must not wait for them.
-            self._writes.create_task(self._write(claim, plan, self._began))
         else:
-            self._events.quiet.clear()
-            self._placing.add(task := self._writes.create_task(self._write(claim, plan, self._began)))
-            task.add_done_callback(self._placed)
+            self._start(self._write(claim, plan, self._began), plan)
         return None
+
+    def _start(self, writing: Coroutine[None, None, None], plan: Plan) -> None:
+        task = self._writes.create_task(writing)
+        # Under a quota they are written one by one, and other namespaces must not wait for them.
+        if not self._caches.may_have_federated_quota(plan.changes[0].binding.namespace):
+            self._events.quiet.clear()
+            self._placing.add(task)
+            task.add_done_callback(self._placed)
 
     async def _fetch(self, put_off: Mapping[Claim, Fetch]) -> list[Claim]:
         """Returns the claims that can go on."""
@@ -140,6 +145,9 @@ class Batches:
 
     async def _write(self, claim: Claim, plan: Plan, began: float) -> None:
         self._finish(claim, plan, await self._binder.write(plan), began)
+
+    async def _write_tickets(self, claim: Claim, tickets: Plan) -> None:
+        self._finish(claim, Plan(), await self._binder.write_tickets(tickets), self._began)
 
     async def _write_status(self, claim: Claim, plan: Plan, began: float) -> None:
         async with self._status_writers:

@@ -13,6 +13,7 @@ import structlog
 
 from berth_kube.client import ApiError, Client
 from berth_scheduler.api.binding import Binding
+from berth_scheduler.api.stored import TICKET
 from berth_scheduler.engine.engine import Engine
 from berth_scheduler.engine.outcomes import Change, Plan
 from berth_scheduler.placement import wording
@@ -66,6 +67,22 @@ class Binder:
             except ApiError as error:
                 return await self._result_of(binding, error)
         return Result.WRITTEN
+
+    async def write_tickets(self, tickets: Plan) -> Result:
+        if (change := tickets.changes[0]).annotations[TICKET]:
+            try:
+                await self._write_spec(change)
+            except ApiError as error:  # the placement would have met the same
+                return await self._spec_failed(tickets, change, error)
+            return Result.WRITTEN
+        await asyncio.gather(*map(self._remove_ticket, tickets.changes))
+        return Result.OUTDATED
+
+    async def _remove_ticket(self, change: Change) -> None:
+        try:
+            await self._write_spec(change)
+        except ApiError as error:
+            await self._result_of(change.binding, error)
 
     async def _write_spec(self, change: Change) -> Binding:
         async with self._turn(change.binding.namespace):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from berth_kube import kinds
 from berth_kube.client import ApiError, Client
 from berth_kube.informer import Informer
-from berth_kube.model import Object, Resource, object_key
+from berth_kube.model import Object, Resource, object_key, ordinal
 from berth_scheduler.api.autoscaler import FEDERATED_HPAS, AutoscalerObject, target_of
 from berth_scheduler.api.binding import (
     CLUSTER_BINDINGS,
@@ -170,6 +170,9 @@ class _CachedObjects(Objects):
     def may_be_autoscaled(self, binding: Binding) -> bool:
         autoscalers = self.caches.autoscalers
         return _is_unknown(autoscalers) or binding.resource.identity in autoscalers.items.values()
+
+    def watched_up_to(self, key: str) -> float:
+        return ordinal(self.caches.bindings_for(key).version)
 
     def unread_policy(self, binding: Binding) -> Unread | None:
         if not binding.policy or binding.policy in self.policies:

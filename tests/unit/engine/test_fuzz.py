@@ -24,15 +24,13 @@ class History:
         self.rng = rng = random.Random(seed)
         self.tally = tally
         self.has_estimators = rng.random() < 0.7
-        self.schedulers = "ab" if rng.random() < 0.2 else "a"
+        self.schedulers = rng.choice(["a"] * 7 + ["ab", "ab", "abc"])
         cpus = {f"m{number}": rng.randint(2, 12) for number in range(rng.randint(1, 3))}
         self.plane = Plane(estimators=self.has_estimators, schedulers=self.schedulers, **cpus)
         self.plane.on_write = self.check_no_ready_replica_stops_without_cause
         self.absent_since = {}
         #: By binding and cluster: when a reservation there last had cause to begin.
         self.cause_at = {}
-        #: By time, the bindings that were written then, as they were before.
-        self.written_at = {}
 
     def play(self):
         events = [self.submit] * 3 + [self.scale] * 3
@@ -118,17 +116,9 @@ class History:
                 max(0, len(pods.created_at) - plane[key].placed.get(name, 0))
                 for key, pods in plane.pods[name].items()
             )
-            assert plane.free(name) + surplus >= 0 or self.had_a_tie(), f"room in {name} was spent twice"
+            assert plane.free(name) + surplus >= 0, f"room in {name} was spent twice"
             for reservation in plane.engine.ledger.holding(name):
                 self.check_it_is_within_its_rule(reservation)
-
-    def had_a_tie(self):
-        """The limit in docs/reservations.md: two schedulers write at once, one for a binding that waited."""
-        return any(
-            len({each.scheduler_name for each in together}) > 1
-            and any(each.scheduled.status == "False" for each in together)
-            for together in self.written_at.values()
-        )
 
     def check_it_is_within_its_rule(self, reservation):
         plane, key, cluster = self.plane, reservation.binding, reservation.cluster
@@ -148,7 +138,6 @@ class History:
         ready = sum(min(count, binding.ready_in(name)) for name, count in binding.placed.items())
         spare = max(0, ready - binding.replicas) if binding.move and scaled_down <= 0 else max(0, scaled_down)
         assert change.stops <= spare, f"{binding.key} went from {binding.placed} to {after}"
-        self.written_at.setdefault(self.plane.now, []).append(binding)
         self.tally["moved in steps"] += bool(binding.move)
         self.tally["scaled down" if scaled_down > 0 else "placed"] += 1
         self.cause_at |= {(binding.key, name): self.plane.now for name in after}
