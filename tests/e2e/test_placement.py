@@ -59,6 +59,20 @@ def test_recorded_cases_and_a_silent_restart(stage, file):
     assert proxy.writes() == []
 
 
+def test_a_partial_failover_stays_as_it_is_through_a_restart(stage):
+    recorded = cases("placement-12-clusters")
+    [found] = [
+        case["binding"] for case in recorded["cases"] if case["binding"]["metadata"]["name"] == PLACED_IN_PART
+    ]
+    stage.plane.create_all([*recorded["clusters"], found])
+    scheduler = stage.scheduler()
+    result = stage.drained(scheduler)[PLACED_IN_PART]
+    assert condition(result)["reason"] == "Unschedulable"
+    assert 0 < sum(placed(result).values()) < found["spec"]["replicas"]
+    scheduler.process.stop()
+    assert placed(stage.drained(stage.scheduler())[PLACED_IN_PART]) == placed(result)
+
+
 def as_karmada_left(case):
     found, expected = case["binding"], case["expect"]
     found["metadata"]["annotations"] = {APPLIED: expected["appliedPlacement"]}

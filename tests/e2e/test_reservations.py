@@ -134,6 +134,10 @@ def test_a_leader_that_thaws_withdraws_only_its_own_reservations(stage, tmp_path
 
     first.process.send_signal(signal.SIGCONT)
     wait_for(lambda: "lost the lease" in first.process.output())
+    # It has withdrawn what it held by the time that it has asked for the lease again a few times.
+    asked = metric(first, "berth_api_requests_total", method="GET", code="200")
+    wait_for(lambda: metric(first, "berth_api_requests_total", method="GET", code="200") >= asked + 3)
+    assert room() == 10
     first.process.stop(signal.SIGTERM)
     assert "room for 10" in stage.refuse(binding("late", 30))
 
