@@ -4,7 +4,7 @@ import asyncio
 import socket
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from importlib.metadata import version
 from typing import Any, Self
 
@@ -18,6 +18,8 @@ from berth_kube.credentials import Credentials, CredentialsError, Kubeconfig
 from berth_kube.pacing import Pacer
 from berth_kube.ratelimit import TokenBucket
 
+JSON = "application/json"
+MAX_CHUNK = 256 * 1024
 MAX_IN_FLIGHT = 32
 REQUEST_TIMEOUT = 15.0
 CONNECT_TIMEOUT = 5.0
@@ -139,14 +141,22 @@ class Client:
         self, path: str, params: Mapping[str, str], idle: float
     ) -> AsyncGenerator[list[bytes], None]:
         """A streamed response, starting with an empty batch as soon as the server has accepted it."""
-        limits = aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=idle)
-        async with self._open("GET", path, None, params, limits, None) as response:
-            _keep_alive(response)
-            yield []
-            unfinished = b""
-            async for chunk in response.content.iter_any():
+        unfinished = b""
+        async with aclosing(self.chunks(path, params, idle)) as chunks:
+            async for chunk in chunks:
                 *complete, unfinished = (unfinished + chunk).split(b"\n")
                 yield complete
+
+    async def chunks(
+        self, path: str, params: Mapping[str, str], idle: float, accept: str = JSON
+    ) -> AsyncGenerator[bytes, None]:
+        """A streamed response, starting with an empty chunk as soon as the server has accepted it."""
+        limits = aiohttp.ClientTimeout(sock_connect=CONNECT_TIMEOUT, sock_read=idle)
+        async with self._open("GET", path, None, params, limits, None, accept) as response:
+            _keep_alive(response)
+            yield b""
+            async for chunk in response.content.iter_chunked(MAX_CHUNK):
+                yield chunk
 
     async def reconnect(self) -> None:
         """For when a watch goes silent: the connections beside it are likely as dead."""
@@ -164,6 +174,7 @@ class Client:
         params: Mapping[str, str] | None,
         limits: aiohttp.ClientTimeout,
         guard: Callable[[], None] | None,
+        accept: str = JSON,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         if time.time() >= self._refresh_at and (not self._refreshing or self._refreshing.done()):
             self._refreshing = asyncio.create_task(self._refresh_credentials())
@@ -171,7 +182,7 @@ class Client:
         if guard:
             guard()
         credentials = self.credentials
-        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        content = "application/merge-patch+json" if method == "PATCH" else JSON
         options: dict[str, Any] = {"server_hostname": credentials.tls_server_name, "proxy": credentials.proxy}
         try:
             async with self._session.request(
@@ -179,7 +190,7 @@ class Client:
                 credentials.server + path,
                 params=params,
                 data=None if body is None else msgspec.json.encode(body),
-                headers=[("Content-Type", content), *credentials.headers],
+                headers=[("Content-Type", content), ("Accept", accept), *credentials.headers],
                 ssl=credentials.tls,
                 timeout=limits,
                 allow_redirects=False,
@@ -205,7 +216,7 @@ class Client:
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"User-Agent": self._user_agent, "Accept": "application/json"},
+            headers={"User-Agent": self._user_agent},
         )
 
     def _doubt_credentials(self) -> None:

@@ -7,9 +7,9 @@ requests are served meanwhile.
 import asyncio
 import math
 import random
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 from prometheus_client import Gauge
@@ -19,6 +19,7 @@ from berth_kube.clock import now
 from berth_kube.decoding import decoder
 from berth_kube.model import Model, Object, Resource
 from berth_kube.pacing import Backoff
+from berth_kube.protobuf_lists import MEDIA_TYPE, short_lists
 from berth_kube.store import Store, name_of
 
 PAGE_SIZE = 1000
@@ -59,6 +60,16 @@ class _Event(Model, frozen=True):
     object: msgspec.Raw
 
 
+class Part(NamedTuple, Generic[T]):
+    """Some of a list's objects."""
+
+    #: The list's resource version, if this part tells it.
+    version: str
+    #: The key and resource version of each, and what `shrink` needs if that version is news.
+    objects: Iterable[tuple[str, int, Any]]
+    shrink: Callable[[Any], T]
+
+
 _decode_page = decoder(_Page)
 _decode_event = decoder(_Event)
 
@@ -92,7 +103,10 @@ async def list_pages(
 
 
 class Informer(Store[T]):
-    """An `optional` kind that cannot be read counts as empty, and is tried again now and then."""
+    """An `optional` kind that cannot be read counts as empty, and is tried again now and then.
+
+    With `read_protobuf`, which raises ValueError for a list that it cannot read, JSON is the second choice.
+    """
 
     def __init__(
         self,
@@ -105,6 +119,7 @@ class Informer(Store[T]):
         label_selector: str = "",
         optional: bool = False,
         salvage: Callable[[str, T | None, str], T] | None = None,
+        read_protobuf: Callable[[bytes], Part[T]] | None = None,
     ) -> None:
         super().__init__(resource, model, shrink, salvage)
         self.on_recovery: list[Callable[[], None]] = []
@@ -114,6 +129,9 @@ class Informer(Store[T]):
         self.forbidden = self.broken = False
         #: The cache holds every change up to this resource version.
         self.version = ""
+        #: The same, but kept when `version` is given up.
+        self._newest = "1"
+        self._read_protobuf = read_protobuf
         self._client = client
         self._path = resource.path(namespace)
         self._params = {"labelSelector": label_selector} if label_selector else {}
@@ -159,20 +177,43 @@ class Informer(Store[T]):
                     self._backoff.reset()
 
     async def _list(self) -> None:
-        unseen = set(self._versions)
+        if self._read_protobuf:
+            try:
+                await self._take_list(self._streamed(self._read_protobuf))
+                return
+            except (ApiError, ValueError) as error:
+                self._log.debug("listing in pages instead of one stream", error=str(error))
+        await self._take_list(self._paged())
+
+    async def _streamed(self, read: Callable[[bytes], Part[T]]) -> AsyncGenerator[Part[T], None]:
+        """From the server's cache, which must have caught up with ours."""
+        params = self._params | {"resourceVersion": self._newest, "resourceVersionMatch": "NotOlderThan"}
+        async with aclosing(self._client.chunks(self._path, params, PAGE_TIMEOUT, MEDIA_TYPE)) as chunks:
+            async for data in short_lists(chunks):
+                yield read(data)
+
+    async def _paged(self) -> AsyncGenerator[Part[T], None]:
         # A relist must not go back in time, and a server may be unable to continue a list from its cache.
         is_first = not self.synced.is_set() and self._failing_since is None
         async with aclosing(
             list_pages(self._client, self._path, from_cache=is_first, **self._params)
         ) as pages:
-            async for objects, list_version in pages:  # noqa: B007 - the last one is used below
-                for count, raw in enumerate(objects):
+            async for objects, version in pages:
+                arrivals = ((each.key, each.version, each) for each in map(self._read, objects))
+                yield Part(version, arrivals, self._shrunk)
+
+    async def _take_list(self, parts: AsyncGenerator[Part[T], None]) -> None:
+        unseen, list_version = set(self._versions), ""
+        async with aclosing(parts):
+            async for told, objects, shrink in parts:
+                if told:
+                    list_version = self._newest = told
+                for count, (key, version, found) in enumerate(objects):
                     if count % OBJECTS_BETWEEN_YIELDS == 0:
                         await asyncio.sleep(0)
-                    arrival = self._read(raw)
-                    unseen.discard(arrival.key)
-                    if not arrival.version or arrival.version != self._versions.get(arrival.key):
-                        self._store(arrival)
+                    unseen.discard(key)
+                    if not version or version != self._versions.get(key):
+                        self._put(key, version, shrink, found)
         for count, key in enumerate(unseen):
             if count % OBJECTS_BETWEEN_YIELDS == 0:
                 await asyncio.sleep(0)
@@ -205,6 +246,7 @@ class Informer(Store[T]):
             raise ApiError(0, "Unreachable", "API server unreachable: a watch went silent") from None
         finally:
             self._heard_at, self._overdue_at = now() - self.age, -math.inf
+            self._newest = self.version or self._newest
             lane.cancel(self)
 
     async def _follow(self, stream: AsyncGenerator[list[bytes], None], seconds: int) -> None:

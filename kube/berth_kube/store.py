@@ -14,6 +14,7 @@ UNREADABLE = Counter(
 )
 log = structlog.get_logger()
 
+S = TypeVar("S")
 T = TypeVar("T")
 Handler = Callable[[str, T | None, T | None], None]
 
@@ -77,7 +78,7 @@ class Store(Generic[T]):
     def parse(self, raw: bytes) -> T:
         """Raises ValueError, whatever is wrong."""
         try:
-            return self._shrunk(raw, None)
+            return self._shrunk(Arrival("", 0, raw, None))
         except ValueError:
             raise
         except Exception as error:
@@ -91,18 +92,21 @@ class Store(Generic[T]):
             return Arrival(key, ordinal(version), text, None)
         return Arrival(found.metadata.key, ordinal(found.metadata.resource_version), text, found)
 
-    def _shrunk(self, text: Json, found: Object | None) -> T:
+    def _shrunk(self, arrival: Arrival) -> T:
+        _, _, text, found = arrival
         try:
             return self._shrink(found or self._decode(text))
         except RecursionError:  # just shallow enough to decode, but not to work on
             return self._shrink(self._decode(shallow(text)))
 
     def _store(self, arrival: Arrival) -> None:
-        key, version, text, found = arrival
+        self._put(arrival.key, arrival.version, self._shrunk, arrival)
+
+    def _put(self, key: str, version: int, shrink: Callable[[S], T], source: S) -> None:
         self._versions[key] = version
         known = self._faults.pop(key, None)
         try:
-            new: T | None = self._shrunk(text, found)
+            new: T | None = shrink(source)
         except Exception as error:
             self._report(key, known, "skipping an unreadable object", error)
             new = self._salvaged(key, known, error)
@@ -122,7 +126,7 @@ class Store(Generic[T]):
 
     def _replace(self, key: str, known: set[str] | None, new: T | None) -> None:
         old = self.items.get(key)
-        if _same(old, new):
+        if old is new or (old is not None and _same(old, new)):
             if known:  # no handler has had the chance to fail again
                 self._faults.setdefault(key, known)
             return

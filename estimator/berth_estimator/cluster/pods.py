@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from berth_contract.shape import HostPort, PodTerm, Shape, host_ports, pod_terms, shape_of
 from berth_kube import footprint
@@ -77,6 +78,17 @@ def pod_record(pod: Pod) -> PodRecord:
     pending = _shared_bytes(msgspec.json.encode((meta.namespace, meta.labels, spec, is_passed_over)))
     since = min(refusals, default=None)
     return PodRecord(owner, created, traits, requests, "", containers, False, pending, since, is_passed_over)
+
+
+def pattern_of(pod: Pod) -> PodRecord | None:
+    """For `bound_like`, from a bound pod that lacks its name, age and node. None if its name matters."""
+    if not controller_of(pod.metadata) or any(each.ephemeral for each in pod.spec.volumes):
+        return None
+    return pod_record(replace(pod, spec=replace(pod.spec, node_name="any")))
+
+
+def bound_like(pattern: PodRecord, created: float, node: str) -> PodRecord:
+    return replace(pattern, created=created, node=pattern.node and _shared_text(node))
 
 
 def pending_shape(pending: bytes) -> Shape:

@@ -8,6 +8,7 @@ import structlog
 
 from berth_estimator.cluster.source import Source
 from berth_estimator.member import Member
+from berth_estimator.service.pod_lists import read_pods
 from berth_estimator.service.status import StatusError
 from berth_kube import kinds
 from berth_kube.client import Client
@@ -63,11 +64,17 @@ class Informers:
 
 class _SourceInformer(Informer[Any]):
     def __init__(self, client: Client, source: Source[Any]) -> None:
-        # A pod that can no longer be read at all is still where it was.
-        salvage = (lambda _key, last, _error: last) if source.resource == kinds.PODS else None
+        is_pods = source.resource == kinds.PODS
         super().__init__(
-            client, source.resource, source.model, source.shrink, optional=source.optional, salvage=salvage
+            client,
+            source.resource,
+            source.model,
+            source.shrink,
+            optional=source.optional,
+            # A pod that can no longer be read at all is still where it was.
+            salvage=(lambda _key, last, _error: last) if is_pods else None,
+            read_protobuf=read_pods if is_pods else None,
         )
-        self.handlers.append(source.apply)
+        self.handlers = source.handlers
         if source.field_selector:
             self._params["fieldSelector"] = source.field_selector
