@@ -5,7 +5,7 @@ import os
 import random
 from pathlib import Path
 
-from bench import cliffs, commands, drains, estimates, overrides, preemption, scale, storage, waking
+from bench import cliffs, commands, drains, estimates, overrides, preemption, scale, storage, storms, waking
 from bench.rig import Rig
 from berth_sandbox.network import isolate_network
 
@@ -17,6 +17,7 @@ BENCHMARKS = {
     "overrides": overrides.cost_to_a_drain,
     "lone": drains.lone_binding,
     "features": estimates.each_feature,
+    "storms": storms.stalls,
     "preemption": preemption.choosing_victims,
     "cliffs": cliffs.in_process,
     "storage": storage.volumes_and_devices,

@@ -25,7 +25,7 @@ CALLS = 2000
 CHECKED = 50
 
 
-class _Member:
+class LargeMember:
     def __init__(self, rig: Rig) -> None:
         self.nodes = inputs.nodes(rig.rng, rig.scaled(5000))
         self.pods = list(inputs.pods(rig.rng, rig.scaled(150_000), len(self.nodes)))
@@ -36,7 +36,7 @@ class _Member:
 
 
 def side_by_side(rig: Rig) -> None:
-    member, specs = _Member(rig), inputs.pod_specs(rig.rng, CALLS)
+    member, specs = LargeMember(rig), inputs.pod_specs(rig.rng, CALLS)
     requests = [wire.replicas_request("m1", spec) for spec in specs]
     expected = [member.oracle.fits(spec) for spec in specs[:CHECKED]]
     latency, cpu, memory, start, answers, rate = {}, {}, {}, {}, {}, {}
@@ -67,7 +67,7 @@ def side_by_side(rig: Rig) -> None:
     )
 
 
-def _rate_in_batches(member: _Member, call: wire.Caller, rig: Rig) -> float:
+def _rate_in_batches(member: LargeMember, call: wire.Caller, rig: Rig) -> float:
     specs, session = inputs.pod_specs(rig.rng, 100 * BATCH_SIZE), Session(call)
     updates = [_update(specs[at : at + BATCH_SIZE]) for at in range(0, len(specs), BATCH_SIZE)]
     times, answers = timed(session.send, updates)
@@ -77,7 +77,7 @@ def _rate_in_batches(member: _Member, call: wire.Caller, rig: Rig) -> float:
 
 
 def each_feature(rig: Rig) -> None:
-    member, rng = _Member(rig), rig.rng
+    member, rng = LargeMember(rig), rig.rng
     member.server.ensure_namespace("limited")
     member.server.create_all(
         quota(f"q{n}", {"pods": str(70 + n), "cpu": "1M"}, namespace="limited") for n in range(5)

@@ -10,6 +10,7 @@ from berth_estimator.cluster.controllers import ControllerRecord
 from berth_estimator.cluster.nodes import is_counted
 from berth_estimator.cluster.source import Table
 from berth_estimator.cluster.tables import Tables
+from berth_estimator.counting.assumed import Pause, never
 from berth_estimator.counting.estimate import Estimate, estimate
 from berth_estimator.counting.outlooks import Outlooks
 from berth_estimator.counting.reservations import Asker
@@ -81,13 +82,17 @@ class Member:
     def forget(self, asker: Asker) -> None:
         self._outlooks.forget(asker)
 
-    def tick(self, now: float) -> None:
+    def tick(self, now: float, pause: Pause = never) -> bool:
         """Advances the clock. Whatever came before the first tick is taken to have happened long ago."""
-        self._outlooks.tick(now)
+        return self._outlooks.tick(now, pause)
 
-    def settle(self, asker: Asker) -> None:
-        """Carries out the changes that were only noted. Doing so when idle spares the next estimate."""
-        self._outlooks.settle(self._outlooks.of(asker))
+    def settle(self, asker: Asker | None, pause: Pause = never, *, with_reservations: bool = True) -> bool:
+        """Carries out the changes that were only noted, and says whether it has finished, as `tick` does.
+
+        An estimate does whatever is left in one go, so this changes no answer.
+        """
+        outlook = self._outlooks.of(asker or self._caller, with_reservations=with_reservations)
+        return self._outlooks.settle(outlook, pause)
 
     def changes(self, asker: Asker) -> tuple[int, int]:
         """One number moves whenever this asker's answers may have risen, the other if nodes did that."""
@@ -108,8 +113,8 @@ class Member:
                 needs[_ON_ONE_NODE + name] = max(needs.get(_ON_ONE_NODE + name, 0), shape.requests[name])
         return needs
 
-    def usage(self) -> Usage:
-        self._outlooks.settle(self._outlooks.shared)
+    def usage(self, pause: Pause = never) -> Usage:
+        self._outlooks.settle(self._outlooks.shared, pause)
         return usage(self._outlooks.shared.assumed.view(self.tables.nodes.real))
 
     def knows(self, workload: str) -> bool:

@@ -30,6 +30,13 @@ MAX_ASSUMED = 200_000
 RETRY_BUDGET = 6400
 COST_OF_A_COUNT = 50
 
+#: Asked between the steps of long work: whether to leave the rest for the next call.
+Pause = Callable[[], bool]
+
+
+def never() -> bool:
+    return False
+
 
 @dataclass(eq=False, slots=True)
 class _Group:
@@ -128,7 +135,8 @@ class AssumedPods:
             self.with_elastic = with_elastic
             self._room_grew = True
 
-    def settle(self) -> None:
+    def settle(self, pause: Pause = never) -> bool:
+        """Whether it has finished. Until it has, the view shows room that is taken."""
         if self._rows != len(self._table.real):
             self._rows = len(self._table.real)
             self._taken = {name: widened(column, self._rows) for name, column in self._taken.items()}
@@ -137,18 +145,23 @@ class AssumedPods:
             self._lift(group)
             self._unseated[group] = None
         if not (self._unseated or self._room_grew or self._to_retry or self._scraps_are_stale):
-            return
+            return True
         self._release_scraps()
+        self._scraps_are_stale = True
         for row in self._replaced | self._overdrawn():
             for group in list(self._on_row.get(row, ())):
                 self._lift(group)
                 self._unseated[group] = None
         self._replaced.clear()
-        self._retry()
-        waiting, self._unseated = self._unseated, {}
-        for group in waiting:
+        if not self._retry(pause):
+            return False
+        for group in list(self._unseated):
+            del self._unseated[group]
             self._seat(group)
+            if self._unseated and pause():
+                return False
         self._set_scraps_aside()
+        return True
 
     @contextmanager
     def supposing(self, without: Mapping[Hashable, int], also: Iterable[tuple[Shape, int]]) -> Iterator[None]:
@@ -178,7 +191,7 @@ class AssumedPods:
                     self._short_of_real_room[group] = None
             self._scraps_are_stale = bool(lifted)
 
-    def _retry(self) -> None:
+    def _retry(self, pause: Pause) -> bool:
         """Offers new room to the groups that are short of it. The next `settle` goes on where this stops."""
         if self._room_grew and not self._to_retry:
             self._room_grew = False
@@ -196,6 +209,9 @@ class AssumedPods:
             if (group.on_real, -group.missing) <= before:
                 budget -= COST_OF_A_COUNT
                 roomiest = None  # those before it may have used the room up
+            elif pause():
+                return False
+        return True
 
     def _overdrawn(self) -> set[int]:
         """The rows where a real pod has taken room that was assumed, which must now be found elsewhere."""

@@ -10,6 +10,7 @@ from berth_estimator.cluster.nodes import NodeRecord
 from berth_estimator.cluster.pods import PodRecord
 from berth_estimator.cluster.refusals import FailedCreate
 from berth_estimator.cluster.tables import Tables
+from berth_estimator.counting.assumed import Pause, never
 from berth_estimator.counting.elastic import ElasticNodes, Pools
 from berth_estimator.counting.outlook import Outlook
 from berth_estimator.counting.pending import PendingPods
@@ -53,7 +54,7 @@ class Outlooks:
     def releases(self, asker: Asker) -> int:
         return self._all.get((asker, True), self.shared).releases
 
-    def settle(self, outlook: Outlook) -> None:
+    def settle(self, outlook: Outlook, pause: Pause = never) -> bool:
         if self._elastic_is_stale:
             self._refresh_elastic_nodes()
         self.reservations.readmit()
@@ -62,17 +63,22 @@ class Outlooks:
                 group = self.pending.groups.get(key)
                 for each in self._all.values():
                     each.assumed.put(key, *group) if group else each.assumed.drop(key)
-        outlook.assumed.settle()
+                if pause():
+                    return False
+        return outlook.assumed.settle(pause)
 
-    def tick(self, now: float) -> None:
+    def tick(self, now: float, pause: Pause = never) -> bool:
+        is_judging = self.pending.passed_over and now >= self._judged_at + JUDGE_INTERVAL
+        if is_judging and not self.settle(self._bare(), pause):
+            return False
         is_first, self._now = self._now == -math.inf, now
         self._tables.refusals.now = now
         self.reservations.end_refused()
-        if self.pending.passed_over and now >= self._judged_at + JUDGE_INTERVAL:
+        if is_judging:
             self._judge_pending(-math.inf if is_first else now)
         for outlook in self._all.values():
             outlook.releases += outlook.headroom.tick(now)
-        self.settle(self.shared)
+        return self.settle(self.shared, pause)
 
     def reserve(self, asker: Asker, workload: str, demand: Demand, count: int) -> None:
         self.reservations.withdraw(asker, workload)
@@ -99,11 +105,12 @@ class Outlooks:
         for outlook in self._all.values():
             outlook.assumed.room_grew()
 
+    def _bare(self) -> Outlook:
+        return self._all.get((None, False)) or self._open(None, False)
+
     def _judge_pending(self, since: float) -> None:
         self._judged_at = self._now
-        bare = self._all.get((None, False)) or self._open(None, False)
-        self.settle(bare)
-        if self.pending.judge(bare.assumed.has_real_node, since, self._now):
+        if self.pending.judge(self._bare().assumed.has_real_node, since, self._now):
             for outlook in self._all.values():
                 outlook.releases += 1
 

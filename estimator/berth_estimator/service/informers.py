@@ -1,6 +1,7 @@
 """Keeps a Member current from its cluster's API server, and knows when it no longer is."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 import grpc
@@ -10,6 +11,7 @@ from berth_estimator.cluster.source import Source
 from berth_estimator.member import Member
 from berth_estimator.service.pod_lists import read_pods
 from berth_estimator.service.status import StatusError
+from berth_estimator.service.turns import Turn
 from berth_kube import kinds
 from berth_kube.client import Client
 from berth_kube.informer import Informer
@@ -27,6 +29,7 @@ class Informers:
         self._cluster = cluster
         self._max_age = max_age
         self._quiet_until = 0.0
+        self._settling = asyncio.Lock()
         self._by_source: dict[Source[Any], Informer[Any]] = {
             source: _SourceInformer(client, source)
             for source in self.member.sources
@@ -51,10 +54,16 @@ class Informers:
             raise StatusError(grpc.StatusCode.UNAVAILABLE, problem)
         return self.member
 
-    def tick(self) -> None:
+    async def tick(self) -> None:
         for source, informer in self._by_source.items():
             source.readable = informer.readable and informer.age <= self._max_age
-        self.member.tick(asyncio.get_running_loop().time())
+        await Turn().finish(partial(self.member.tick, asyncio.get_running_loop().time()))
+
+    async def settled(self) -> None:
+        """Spares a call a backlog of pods to seat in one go. Of many calls, one at a time works on it."""
+        if self._settling.locked() or not self.member.settle(None, Turn().pause):
+            async with self._settling:
+                await Turn().finish(partial(self.member.settle, None))
 
     def _log_fault(self, error: Exception) -> None:
         if (now := asyncio.get_running_loop().time()) >= self._quiet_until:

@@ -27,7 +27,7 @@ class KarmadaService:
             "MaxAvailableComponentSets": self._sets,
             "GetUnschedulableReplicas": self._unschedulable,
         }
-        return {name: _unary(name, method) for name, method in methods.items()}
+        return {name: _unary(name, method, self._informers) for name, method in methods.items()}
 
     def _replicas(self, data: bytes) -> int:
         request = parse(karmada.ReplicasRequest, data)
@@ -56,10 +56,13 @@ class KarmadaService:
         return count_stuck(member, request.workload, request.threshold_nanoseconds)
 
 
-def _unary(name: str, method: Callable[[bytes], int]) -> "grpc.RpcMethodHandler[bytes, bytes]":
+def _unary(
+    name: str, method: Callable[[bytes], int], informers: Informers
+) -> "grpc.RpcMethodHandler[bytes, bytes]":
     async def handle(data: bytes, context: "grpc.aio.ServicerContext[bytes, bytes]") -> bytes:
         began, result = time.perf_counter(), "error"
         try:
+            await informers.settled()
             count = method(data)
             result = "success"
         except ValueError as error:

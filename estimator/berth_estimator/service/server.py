@@ -16,6 +16,7 @@ from berth_estimator.service.karmada_service import KarmadaService
 from berth_estimator.service.schedulers import Schedulers
 from berth_estimator.service.session import Session
 from berth_estimator.service.status import StatusError
+from berth_estimator.service.turns import Turn
 from berth_kube.client import Client
 from berth_kube.grpc_tls import ServerCertificates, TlsFiles
 from berth_kube.probes import host_port
@@ -56,7 +57,7 @@ class Estimator:
             self._schedulers = Schedulers(self._informers, dialler.dial)
         member = self._informers.member
         metrics.NODES.set_function(lambda: member.node_count)
-        REGISTRY.register(metrics.FreeRoom(lambda: member.usage().free))
+        REGISTRY.register(metrics.FreeRoom(lambda: member.usage(Turn().pause).free))
         metrics.RESERVATIONS.set_function(lambda: len(member.reservations))
 
     def why_not_ready(self) -> str:
@@ -71,7 +72,7 @@ class Estimator:
         async with AsyncExitStack() as stack:
             await stack.enter_async_context(running(*(informer.run() for informer in informers)))
             await synced(informers)
-            self._informers.tick()
+            await self._informers.tick()
             if self._flags.server_port is not None:
                 stack.push_async_callback(self._stop_server, await self._start_server())
             if self._schedulers:
@@ -120,7 +121,7 @@ class Estimator:
     async def _tend(self) -> None:
         reported = ""
         while True:
-            self._informers.tick()
+            await self._informers.tick()
             if (problem := self._informers.why_not_ready()) != reported:
                 reported = problem
                 log.error("refusing estimates", reason=problem) if problem else log.info("answering again")

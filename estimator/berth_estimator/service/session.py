@@ -94,7 +94,7 @@ class Session:
         for count, reservation in enumerate(update.reservations, 1):
             self._reserve(reservation, demands)
             if count % _SEATED_AT_ONCE == 0:
-                self._member.settle(self._asker)
+                await turn.finish(partial(self._member.settle, self._asker))
             if turn.is_over:
                 await turn.wait_for_next()
         for name in update.cancelled_wakeups:
@@ -145,6 +145,8 @@ class Session:
     ) -> None:
         """Each step is taken for all before the next, which is a third faster: its code stays in cache."""
         questions = await turn.map(partial(_question_or_error, demands), update.questions)
+        for bare in {each.without_reservations for each in questions if isinstance(each, Question)}:
+            await turn.finish(partial(self._member.settle, self._asker, with_reservations=not bare))
         counted = await turn.map(partial(self._count, {}), questions)
         for room, under_quota, _ in counted:
             _add_answer(report, room, under_quota)
@@ -172,7 +174,7 @@ class Session:
                 raise StatusError(grpc.StatusCode.UNAVAILABLE, problem)
             if self._has_just_reserved:
                 self._has_just_reserved = False
-                self._member.settle(self._asker)
+                await Turn().finish(partial(self._member.settle, self._asker))
             self._fired.update(await self._wakeups.sweep())
             while self._fired or self._asker.ended or self._asker.advanced:
                 async with self._reporting:

@@ -23,6 +23,14 @@ class Turn:
         await asyncio.sleep(0)
         self._began = time.perf_counter()
 
+    def pause(self) -> bool:
+        return self.is_over
+
+    async def finish(self, work: Callable[[Callable[[], bool]], bool]) -> None:
+        """`work` is told when to pause, and says whether it has finished."""
+        while not work(self.pause):
+            await self.wait_for_next()
+
     async def map(self, work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         results = []
         for item in items:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Hashable
+from functools import partial
 
 from berth_contract.demand import Question
 from berth_contract.shortfalls import Shortfalls
@@ -40,6 +41,8 @@ class Wakeups:
 
     async def sweep(self) -> list[str]:
         """Removes and returns those that are met. New ones are always checked: room may have just come."""
+        if self._standing:
+            await Turn().finish(partial(self._member.settle, self._asker))
         clock = asyncio.get_running_loop().time
         (changes, node_changes), pools = self._swept
         now = self._member.changes(self._asker)
