@@ -81,14 +81,16 @@ def pod_record(pod: Pod) -> PodRecord:
 
 
 def pattern_of(pod: Pod) -> PodRecord | None:
-    """For `bound_like`, from a bound pod that lacks its name, age and node. None if its name matters."""
-    if not controller_of(pod.metadata) or any(each.ephemeral for each in pod.spec.volumes):
+    """For `bound_like`, from a bound pod without its name, age and node. None if its claims need its name."""
+    if any(each.ephemeral for each in pod.spec.volumes):
         return None
     return pod_record(replace(pod, spec=replace(pod.spec, node_name="any")))
 
 
-def bound_like(pattern: PodRecord, created: float, node: str) -> PodRecord:
-    return replace(pattern, created=created, node=pattern.node and _shared_text(node))
+def bound_like(pattern: PodRecord, name: str, created: float, node: str) -> PodRecord:
+    """The record of one such pod. If it is its own owner, the pattern's owner lacks only the name."""
+    owner = pattern.owner + name if pattern.owner[-1] == "/" else pattern.owner
+    return replace(pattern, owner=owner, created=created, node=pattern.node and _shared_text(node))
 
 
 def pending_shape(pending: bytes) -> Shape:

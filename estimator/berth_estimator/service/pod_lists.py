@@ -1,19 +1,21 @@
 """Pods from a list in protobuf, where the work of reading one is shared by all that are like it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from google.protobuf.message import DecodeError, Message
 
 from berth_estimator.cluster.pods import PodRecord, bound_like, pattern_of, pod_record
 from berth_kube.informer import Part
-from berth_kube.model import ordinal
-from berth_kube.pods import Pod
+from berth_kube.model import Meta, ordinal
+from berth_kube.pods import Container, Pod, PodSpec, PodStatus
 from berth_proto.generated import pods_pb2 as wire
+
+T = TypeVar("T")
 
 
 def read_pods(data: bytes) -> Part[PodRecord]:
@@ -35,8 +37,10 @@ def read_pods(data: bytes) -> Part[PodRecord]:
 
     def shrink(index: int) -> PodRecord:
         if nodes[index] and (pattern := _pattern(as_bound[index])):
-            return bound_like(pattern, float(created[index]), nodes[index])
-        return pod_record(_pod(wire.Pod.FromString(whole.items[index])))
+            return bound_like(pattern, names[index], float(created[index]), nodes[index])
+        pod = wire.Pod.FromString(whole.items[index])
+        pod.DiscardUnknownFields()
+        return pod_record(_pod(pod))
 
     keys = map("/".join, zip(namespaces, names, strict=True))
     return Part(whole.metadata.resourceVersion, zip(keys, map(ordinal, versions), count()), shrink)
@@ -48,45 +52,56 @@ def _pattern(as_bound: bytes) -> PodRecord | None:
     return pattern_of(_pod(wire.BoundPod.FromString(as_bound)))
 
 
-def _pod(message: Message) -> Pod:
-    message.DiscardUnknownFields()
-    return msgspec.convert(_as_json(message), Pod)
+def _pod(pod: wire.Pod | wire.BoundPod) -> Pod:
+    """Pods that differ, as those of a StatefulSet do, still have most of their parts in common."""
+    return Pod(
+        msgspec.convert(_as_json(pod.metadata), Meta),
+        _spec(pod.spec.SerializeToString()),
+        _status(pod.status.SerializeToString()),
+    )
+
+
+def _sharing(message: type[Message], model: type[T]) -> Callable[[bytes], T]:
+    return lru_cache(maxsize=256)(lambda data: msgspec.convert(_as_json(message.FromString(data)), model))
 
 
 def _as_json(message: Message) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for field, value in message.ListFields():
-        name, read = _reader(field)
-        found[name] = read(value) if read else value
-    found |= found.pop("volumeSource", ())
-    return found
+    return {field.name: _READERS[field](value) for field, value in message.ListFields()}
 
 
-@cache
-def _reader(field: Any) -> tuple[str, Callable[[Any], Any] | None]:
+def _reader(field: Any) -> Callable[[Any], Any]:
     if field.message_type is None:
-        return field.name, list if field.is_repeated else None
-    return field.name, _SPECIAL.get(field.message_type) or (_each_shared if field.is_repeated else _shared)
+        return list if field.is_repeated else _same
+    if special := _SPECIAL.get(field.message_type):
+        return special
+    return (lambda messages: list(map(_as_json, messages[:]))) if field.is_repeated else _as_json
 
 
-def _each_shared(messages: Iterable[Message]) -> list[dict[str, Any]]:
-    return list(map(_shared, messages))
+def _same(value: T) -> T:
+    return value
 
 
-def _shared(message: Message) -> dict[str, Any]:
-    """Pods that differ, as those of a StatefulSet do, still have most of their parts in common."""
-    return _parsed(message.FromString, message.SerializeToString())
+def _volumes(volumes: Iterable[wire.Volume]) -> list[dict[str, Any]]:
+    return [_as_json(each.volumeSource) | {"name": each.name} for each in volumes]
 
 
-@lru_cache(maxsize=512)
-def _parsed(parse: Callable[[bytes], Message], data: bytes) -> dict[str, Any]:
-    return _as_json(parse(data))
+def _containers(containers: Iterable[wire.Container]) -> list[Container]:
+    return [_container(each.SerializeToString()) for each in containers]
 
 
+def _fields(messages: Iterable[Any]) -> Iterator[Any]:
+    for each in messages:
+        yield from each.fields
+        yield from _fields(each.nested_types)
+
+
+_spec, _status = _sharing(wire.PodSpec, PodSpec), _sharing(wire.PodStatus, PodStatus)
+_container = _sharing(wire.Container, Container)
 _SPECIAL: dict[object, Callable[[Any], Any]] = {
-    wire.Label.DESCRIPTOR: lambda entries: {each.key: each.value for each in entries},
-    wire.Amount.DESCRIPTOR: lambda entries: {each.key: each.value.string for each in entries},
-    wire.Time.DESCRIPTOR: lambda time: (
-        datetime.fromtimestamp(time.seconds, UTC) if time.HasField("seconds") else None
-    ),
+    wire.Label.DESCRIPTOR: lambda entries: {each.key: each.value for each in entries[:]},
+    wire.Amount.DESCRIPTOR: lambda entries: {each.key: each.value.string for each in entries[:]},
+    wire.Time.DESCRIPTOR: lambda time: datetime.fromtimestamp(time.seconds, UTC) if time.seconds else None,
+    wire.Volume.DESCRIPTOR: _volumes,
+    wire.Container.DESCRIPTOR: _containers,
 }
+_READERS = {field: _reader(field) for field in _fields(wire.DESCRIPTOR.message_types_by_name.values())}
