@@ -23,6 +23,7 @@ MAX_CHUNK = 256 * 1024
 MAX_IN_FLIGHT = 32
 REQUEST_TIMEOUT = 15.0
 CONNECT_TIMEOUT = 5.0
+START_SPACING = 0.008
 MAX_THROTTLED_TRIES = 5
 MAX_RETRY_AFTER = 120
 #: The longest that a request waits for fresh credentials. The old ones usually still work.
@@ -83,7 +84,7 @@ class Client:
         self._limit = limit
         self._in_flight = asyncio.Semaphore(MAX_IN_FLIGHT)
         self._refreshing: asyncio.Task[None] | None = None
-        self._refreshed_at = self._refresh_at = 0.0
+        self._refreshed_at = self._refresh_at = self._next_start = 0.0
         self._being_read: set[aiohttp.ClientResponse] = set()
         self.credentials: Credentials
         self.pacer = Pacer()
@@ -157,6 +158,11 @@ class Client:
             yield b""
             async for chunk in response.content.iter_chunked(MAX_CHUNK):
                 yield chunk
+
+    async def turn_to_start(self) -> None:
+        """Spreads out the TLS handshakes of informers that start together, which would hold the loop."""
+        self._next_start = (start := max(self._next_start, now())) + START_SPACING
+        await asyncio.sleep(start - now())
 
     async def reconnect(self) -> None:
         """For when a watch goes silent: the connections beside it are likely as dead."""

@@ -21,12 +21,12 @@ from berth_kube.model import Model, Object, Resource
 from berth_kube.pacing import Backoff
 from berth_kube.protobuf_lists import MEDIA_TYPE, short_lists
 from berth_kube.store import Store, name_of
+from berth_kube.turns import Turn
 
 PAGE_SIZE = 1000
 #: Larger pages cost the server less. Nothing is served during a first list, so it can afford their pauses.
 CACHED_PAGE_SIZE = 2500
 PAGE_TIMEOUT = 60.0
-OBJECTS_BETWEEN_YIELDS = 50
 #: A watch is dead if it is not accepted in this long, or is silent for the grace after it should have ended.
 ACCEPT_SECONDS = 7.5
 WATCH_GRACE = 2.5
@@ -155,6 +155,7 @@ class Informer(Store[T]):
     async def run(self) -> None:
         self._clock, self._heard_at = asyncio.get_running_loop().time, now()
         self._report_health(working=False)
+        await self._client.turn_to_start()
         while True:
             self._accepted_at, is_resuming = math.inf, bool(self.version)
             try:
@@ -203,21 +204,18 @@ class Informer(Store[T]):
                 yield Part(version, arrivals, self._shrunk)
 
     async def _take_list(self, parts: AsyncGenerator[Part[T], None]) -> None:
-        unseen, list_version = set(self._versions), ""
+        unseen, list_version, turn = set(self._versions), "", Turn()
         async with aclosing(parts):
             async for told, objects, shrink in parts:
                 if told:
                     list_version = self._newest = told
-                for count, (key, version, found) in enumerate(objects):
-                    if count % OBJECTS_BETWEEN_YIELDS == 0:
-                        await asyncio.sleep(0)
+                for key, version, found in objects:
+                    if turn.is_over:
+                        await turn.wait_for_next()
                     unseen.discard(key)
                     if not version or version != self._versions.get(key):
                         self._put(key, version, shrink, found)
-        for count, key in enumerate(unseen):
-            if count % OBJECTS_BETWEEN_YIELDS == 0:
-                await asyncio.sleep(0)
-            self._remove(key)
+        await turn.map(self._remove, unseen)
         self.version = list_version
         self._heard_at = now()
         self.synced.set()
@@ -250,6 +248,7 @@ class Informer(Store[T]):
             lane.cancel(self)
 
     async def _follow(self, stream: AsyncGenerator[list[bytes], None], seconds: int) -> None:
+        turn = Turn()
         async with asyncio.timeout(ACCEPT_SECONDS) as deadline:
             async for lines in stream:
                 if self._accepted_at == math.inf:
@@ -258,10 +257,7 @@ class Informer(Store[T]):
                     self._report_health(working=True)
                 elif now() + WATCH_GRACE > self._overdue_at:  # still working through a backlog
                     deadline.reschedule(now() + WATCH_GRACE)
-                for count, line in enumerate(lines, 1):
-                    self._apply(_decode_event(line))
-                    if count % OBJECTS_BETWEEN_YIELDS == 0:
-                        await asyncio.sleep(0)
+                await turn.map(self._apply, map(_decode_event, lines))
                 self._heard()
 
     def _apply(self, event: _Event) -> None:

@@ -148,11 +148,13 @@ class AssumedPods:
             return True
         self._release_scraps()
         self._scraps_are_stale = True
-        for row in self._replaced | self._overdrawn():
-            for group in list(self._on_row.get(row, ())):
+        self._replaced |= self._overdrawn()
+        while self._replaced:
+            for group in list(self._on_row.get(self._replaced.pop(), ())):
                 self._lift(group)
                 self._unseated[group] = None
-        self._replaced.clear()
+            if pause():
+                return False
         if not self._retry(pause):
             return False
         for group in list(self._unseated):

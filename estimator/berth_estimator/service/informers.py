@@ -11,10 +11,10 @@ from berth_estimator.cluster.source import Source
 from berth_estimator.member import Member
 from berth_estimator.service.pod_lists import read_pods
 from berth_estimator.service.status import StatusError
-from berth_estimator.service.turns import Turn
 from berth_kube import kinds
 from berth_kube.client import Client
 from berth_kube.informer import Informer
+from berth_kube.turns import Turn
 
 #: Something that cannot be counted may be asked about over and over.
 SECONDS_BETWEEN_FAULT_LOGS = 10.0

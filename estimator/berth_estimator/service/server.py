@@ -16,11 +16,11 @@ from berth_estimator.service.karmada_service import KarmadaService
 from berth_estimator.service.schedulers import Schedulers
 from berth_estimator.service.session import Session
 from berth_estimator.service.status import StatusError
-from berth_estimator.service.turns import Turn
 from berth_kube.client import Client
 from berth_kube.grpc_tls import ServerCertificates, TlsFiles
 from berth_kube.probes import host_port
 from berth_kube.service import StartupError, running, synced
+from berth_kube.turns import Turn
 from berth_proto import BERTH_SERVICE, KARMADA_SERVICE, MAX_MESSAGE_BYTES
 
 GRACE_SECONDS = 5.0

@@ -18,8 +18,8 @@ from berth_estimator.member import Member, uncountable
 from berth_estimator.service import metrics
 from berth_estimator.service.status import StatusError
 from berth_estimator.service.stuck import answer_stuck
-from berth_estimator.service.turns import Turn
 from berth_estimator.service.wakeups import Wakeups, likeness
+from berth_kube.turns import Turn
 from berth_proto.server import berth, parse
 
 NEWS_INTERVAL = 0.05

@@ -9,7 +9,7 @@ from berth_contract.demand import Question
 from berth_contract.shortfalls import Shortfalls
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.member import Member
-from berth_estimator.service.turns import Turn
+from berth_kube.turns import Turn
 
 #: While only pods change, counting for those that the totals would hold takes at most this share of the time.
 CPU_SHARE = 0.02

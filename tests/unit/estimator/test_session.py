@@ -6,8 +6,9 @@ import json
 import pytest
 
 from berth_contract import REVISION
-from berth_estimator.service import session, turns
+from berth_estimator.service import session
 from berth_estimator.service.status import StatusError
+from berth_kube import turns
 from berth_proto.server import berth
 from tests.support.member_objects import (
     STUCK,

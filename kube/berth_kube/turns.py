@@ -1,4 +1,4 @@
-"""Long work shares the event loop, so that one stream cannot keep the others waiting."""
+"""Long work shares the event loop, so that one stream or informer cannot keep the others waiting."""
 
 import asyncio
 import time
