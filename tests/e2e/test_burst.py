@@ -3,31 +3,10 @@
 import os
 import random
 
-from berth_kube import kinds
-from berth_kube.quantity import add, parse_all, scarcest
 from berth_sandbox.process import wait_for
-from tests.support.objects import binding_of_workload, condition, container, node, placed, workload
+from tests.support.bursts import fits_in_leftovers, judged_pods, mixed_workload
+from tests.support.objects import binding_of_workload, node, placed
 from tests.support.stage import metric
-
-SHAPES = [("100m", "128Mi"), ("250m", "1Gi"), ("500m", "512Mi"), ("500m", "3Gi"), ("1", "2Gi"), ("2", "4Gi")]
-
-
-def mixed_workload(rng, name):
-    cpu, memory = rng.choice(SHAPES)
-    pod_template = {
-        "metadata": {"labels": {"app": name}},
-        "spec": {"containers": [container(cpu, extra={"memory": memory})]},
-    }
-    return workload(name, rng.randint(1, 6), pod_template)
-
-
-def judged_pods(members, expected):
-    """Every pod and whether it is bound, once kube-scheduler has ruled on them all."""
-    pods = [each for member in members.values() for each in member.items(kinds.PODS)]
-    ruled = [each for each in pods if each["spec"].get("nodeName") or condition(each, "PodScheduled")]
-    return len(ruled) == expected and [
-        (each["metadata"]["labels"]["app"], "nodeName" in each["spec"]) for each in pods
-    ]
 
 
 def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
@@ -76,31 +55,8 @@ def test_what_is_placed_runs_and_what_would_run_is_placed(stage):
     pending = sum(not bound for _, bound in pods)
 
     # What else would have fitted? Try each refused workload in what is left, smallest first.
-    missed = sum(_fits_in_leftovers(members, [each for name, each in wanted.items() if name not in started]))
+    missed = sum(fits_in_leftovers(members, [each for name, each in wanted.items() if name not in started]))
     print(f"placed {count} pods, {pending} Pending, {missed} more would fit")
     assert len(started) < len(wanted)
     assert pending <= 0.01 * count
     assert count - pending >= 0.95 * (count - pending + missed)
-
-
-def _fits_in_leftovers(members, refused):
-    free = {}
-    for cluster, member in members.items():
-        free |= {
-            (cluster, each["metadata"]["name"]): parse_all(each["status"]["allocatable"])
-            for each in member.items(kinds.NODES)
-        }
-        for each in member.items(kinds.PODS, fieldSelector="spec.nodeName!="):
-            add(free[cluster, each["spec"]["nodeName"]], _requests(each["spec"]), -1)
-    for each in sorted(refused, key=lambda each: _requests(each["spec"]["template"]["spec"])["cpu"]):
-        requests, waiting = _requests(each["spec"]["template"]["spec"]), each["spec"]["replicas"]
-        if sum(scarcest(room, requests)[0] for room in free.values()) >= waiting:
-            yield waiting
-            for room in free.values():
-                taken = min(waiting, scarcest(room, requests)[0])
-                add(room, requests, -taken)
-                waiting -= taken
-
-
-def _requests(spec):
-    return parse_all(spec["containers"][0]["resources"]["requests"]) | {"pods": 1}

@@ -4,16 +4,23 @@ Such pods arrive in any order, and small ones that come early spread over the no
 the large. So the last of each node is not offered until they have landed.
 """
 
+from collections import Counter
+
 import numpy as np
 
+from berth_contract.demand import Shapes
 from berth_contract.shape import Shape
 from berth_estimator.cluster.labels import Counts
 from berth_estimator.cluster.nodes import NodeTable
 
 #: Fewer assumed pods than this land much as foreseen.
 BURST = 3
-#: The most of a node that is kept back. A pod of this size or more is not held back at all.
+#: The most of a node that is kept back as a rule. A pod of this size or more is not held back at all.
 SHARE = 1 / 8
+#: A burst is heavy once it has so many pods, and they take this share of all free CPU or memory.
+HEAVY_PODS, HEAVY_LOAD = 6, 1 / 8
+#: The most of a node that is kept back then.
+HEAVY_SHARE = 1 / 2
 #: Pods that cannot be traced to their reservation are never seen to land, so a burst ends by the clock.
 SECONDS = 10.0
 
@@ -25,6 +32,10 @@ class Headroom:
         self._table = table
         self._now = self._until = now
         self._on_their_way = 0
+        # What those ask for: in all, and by the amount that one pod asks for.
+        self._coming = dict.fromkeys(_RESOURCES, 0)
+        self._coming_by_size = {resource: Counter[int]() for resource in _RESOURCES}
+        self._free, self._free_at = dict.fromkeys(_RESOURCES, 0.0), -1
         # Since there were last none on their way: the largest requests, and up to two distinct sizes.
         self._largest = dict.fromkeys(_RESOURCES, 0)
         self._sizes: set[tuple[int, ...]] = set()
@@ -44,15 +55,43 @@ class Headroom:
         if len(self._sizes) < 2:
             self._sizes.add(_size(shape))
 
-    def count(self, pods: int) -> None:
-        self._on_their_way += pods
+    def count(self, shapes: Shapes, sign: int = 1) -> None:
+        for shape, pods in shapes:
+            self._on_their_way += sign * pods
+            if sign < 0 and self._now < self._until:  # they are seen to land
+                self._until = self._now + SECONDS
+            for resource, amount in zip(_RESOURCES, _size(shape), strict=True):
+                self._coming[resource] += sign * pods * amount
+                (by_size := self._coming_by_size[resource])[amount] += sign * pods * amount
+                if not by_size[amount]:
+                    del by_size[amount]
 
     def kept_from(self, shape: Shape) -> dict[str, Counts | int]:
         """Equal pods, or pods for one node, pack alike in any order."""
         in_burst = self._now < self._until and self._on_their_way >= BURST
         if not in_burst or self._sizes == {_size(shape)} or np.count_nonzero(self._table.real) < 2:
             return {}
-        return {name: self._kept(name, shape.requests[name]) for name in _RESOURCES if name in shape.requests}
+        kept = self._kept_if_heavy if self._is_heavy() else self._kept
+        return {name: kept(name, shape.requests[name]) for name in _RESOURCES if name in shape.requests}
+
+    def _is_heavy(self) -> bool:
+        if self._on_their_way < HEAVY_PODS:
+            return False
+        table = self._table
+        if self._free_at != table.version:
+            self._free_at = table.version
+            for name in self._free.keys() & table.free.keys():
+                self._free[name] = float(np.maximum(table.free[name], 0) @ table.real.astype(float))
+        return any(self._coming[name] > HEAVY_LOAD * free for name, free in self._free.items())
+
+    def _kept_if_heavy(self, resource: str, own: int) -> Counts:
+        """Smaller pods are assumed around the larger. If they come first, they lie under them instead."""
+        kept = float(self._largest[resource])
+        if own >= kept:
+            smaller = self._coming[resource] - self._coming_by_size[resource][own]
+            kept = min(own / 2, smaller / np.count_nonzero(self._table.real))
+        most = np.minimum(self._table.size[resource] * HEAVY_SHARE, kept).astype(np.int64)
+        return np.maximum(most, self._kept(resource, own))
 
     def _kept(self, resource: str, own: int) -> Counts | int:
         largest = max(own, self._largest[resource])

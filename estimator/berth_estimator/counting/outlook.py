@@ -44,7 +44,8 @@ class Outlook:
             self.assumed.put((workload, part), shape, pods)
         self.charges.add(after)
         self.charges.add(before, -1)
-        self.headroom.count(sum(pods for _, pods in after) - sum(pods for _, pods in before))
+        self.headroom.count(after)
+        self.headroom.count(before, -1)
 
     @contextmanager
     def supposing(self, workload: str, own: OwnPods, also: Shapes) -> Iterator[None]:
