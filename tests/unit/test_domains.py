@@ -5,7 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from berth_estimator.counting import wide
 from berth_estimator.counting.domains import fill
+from berth_estimator.counting.laps import Budget
 from berth_estimator.filters.cap import Cap
 
 
@@ -111,3 +113,37 @@ def test_the_count_is_seldom_above_that_of_the_unluckiest_order():
         room, caps = random_case(rng)
         above += fill(np.array(room), caps).sum() > min(map(sum, every_ending(room, caps)))
     assert above <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_bound_for_wide_spreads_is_never_above_any_order(seed, monkeypatch):
+    monkeypatch.setattr(wide, "DENSE", 0)
+    rng, bounded = random.Random(seed), 0
+    for _ in range(200):
+        room, (widest, *others) = random_case(rng)
+        if (sure := wide._in_any_order(np.array(room), widest, others)) is not None:
+            bounded += sure.any()
+            assert (sure <= room).all()
+            assert sure.sum() <= min(map(sum, every_ending(room, [widest, *others])))
+    assert bounded > 20
+
+
+def test_binding_in_rounds_ends_where_some_order_does():
+    rng = random.Random(0)
+    for _ in range(400):
+        room, caps = random_case(rng)
+        placed = wide._in_rounds(np.array(room), caps, Budget())
+        assert tuple(placed.tolist()) in every_ending(room, caps), (room, caps)
+
+
+@pytest.mark.parametrize(("in_one_rack", "count"), [(0, 299), (1000, 300 * 1001 - 1)])
+def test_hundreds_of_racks_across_zones_stop_at_the_poorest_pair_whatever_the_count(in_one_rack, count):
+    each, room = np.arange(900), np.full(900, 5000)
+    room[0] = in_one_rack
+    assert fill(room, [spread(each % 3), spread(each // 3)]).sum() == count
+
+
+def test_racks_within_zones_are_not_taken_to_cross_them():
+    each = np.arange(2000)
+    caps = [spread(each % 100), spread(each % 2), spread(each // 100 % 2)]
+    assert fill(np.full(2000, 10), caps).sum() >= 100 * 100

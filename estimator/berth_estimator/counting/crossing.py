@@ -9,12 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from heapq import nsmallest
 from itertools import islice, product
-from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
 
-from berth_estimator.cluster.labels import Counts
+from berth_estimator.cluster.labels import Counts, distinct
 from berth_estimator.counting.laps import Budget
 from berth_estimator.counting.play import play
 from berth_estimator.filters.cap import Cap
@@ -23,6 +22,8 @@ from berth_estimator.filters.cap import Cap
 MAX_CORNERS, MAX_EMPTY, MAX_POOR = 256, 12, 6
 #: An order is passed over if it cannot have its way within this share of the fewest copies so far.
 WORTH_PLAYING = 0.99
+#: Once this many steps are spent, no further order is begun.
+SEARCH_STEPS = 1200
 
 #: One domain of each spread.
 _Corner = tuple[int, ...]
@@ -36,7 +37,7 @@ class _Order(NamedTuple):
 
 def fill_unluckily(room: Counts, caps: list[Cap], budget: Budget) -> Counts:
     caps = sorted(caps, key=lambda cap: (cap.compared is None, -len(cap.held)))
-    fewest, to_beat = None, int(room.sum()) + 1
+    fewest, to_beat, enough = None, int(room.sum()) + 1, max(0, budget.steps - SEARCH_STEPS)
 
     def may_be_fewer(at_least: int) -> bool:
         return fewest is None or at_least < to_beat * WORTH_PLAYING
@@ -50,7 +51,7 @@ def fill_unluckily(room: Counts, caps: list[Cap], budget: Budget) -> Counts:
             return placed if fewest is None else fewest
         if placed.sum() < to_beat:
             fewest, to_beat = placed, int(placed.sum())
-        if not budget.spend_setting_up(room, caps):
+        if not budget.spend_setting_up(room, caps) or budget.steps < enough:
             break
     return room if fewest is None else fewest
 
@@ -76,20 +77,23 @@ def _unlucky_orders(room: Counts, caps: list[Cap], may_be_fewer: Callable[[int],
     yield _Order(np.lexsort((-room, -rivals, -fullness)))
 
 
-def _poorest_corners(room: Counts, spreads: list[Cap]) -> list[tuple[_Corner, int]]:
+def _poorest_corners(room: Counts, spreads: list[Cap]) -> Iterator[tuple[_Corner, int]]:
     """Those with the least room, and that room."""
-    room_in: Counter[_Corner] = Counter()
-    for copies, *corner in zip(room.tolist(), *[cap.domain_of.tolist() for cap in spreads], strict=True):
-        room_in[tuple(corner)] += copies
-    totals = [cap.totals(room).tolist() for cap in spreads]
-
-    def wealth(corner: _Corner) -> tuple[int, int]:
-        return room_in[corner], sum(map(getitem, totals, corner))
+    examples, corner_of = distinct([cap.domain_of for cap in spreads])
+    domains = [cap.domain_of.take(examples) for cap in spreads]
+    room_in, totals = np.bincount(corner_of, room).astype(np.int64), [cap.totals(room) for cap in spreads]
+    around = np.sum([each.take(its) for each, its in zip(totals, domains, strict=True)], axis=0)
+    first, *others = [
+        (tuple([its.item(corner) for its in domains]), room_in.item(corner))
+        for corner in np.lexsort((around, room_in))[:MAX_POOR]
+    ]
+    yield first  # starving an empty one may fail, and is given up sooner if there is a count to beat
 
     # A domain that is in few of these corners is in many empty ones.
-    of_each = max(2, round(MAX_CORNERS ** (1 / len(spreads))))
-    sparsest = [nsmallest(of_each, met, met.__getitem__) for met in map(Counter, zip(*room_in, strict=True))]
-    empty = (corner for corner in islice(product(*sparsest), MAX_CORNERS) if corner not in room_in)
-    # Starving an empty one may fail, and is given up sooner if there is a count to beat.
-    first, *others = nsmallest(MAX_POOR, room_in, wealth)
-    return [(corner, room_in[corner]) for corner in (first, *nsmallest(MAX_EMPTY, empty, wealth), *others)]
+    columns = [its.tolist() for its in domains]
+    of_each, met = max(2, round(MAX_CORNERS ** (1 / len(spreads)))), set(zip(*columns, strict=True))
+    sparsest = [[domain for domain, _ in Counter(each).most_common()[::-1][:of_each]] for each in columns]
+    empty = (corner for corner in islice(product(*sparsest), MAX_CORNERS) if corner not in met)
+    for corner in nsmallest(MAX_EMPTY, empty, lambda corner: sum(map(np.ndarray.item, totals, corner))):
+        yield corner, 0
+    yield from others

@@ -14,7 +14,8 @@ import numpy as np
 from berth_estimator.cluster.labels import Counts, distinct, narrowed
 from berth_estimator.counting.crossing import fill_unluckily
 from berth_estimator.counting.laps import Budget, Laps
-from berth_estimator.filters.cap import Cap
+from berth_estimator.counting.wide import fill_widely
+from berth_estimator.filters.cap import Cap, ration
 
 
 def fill(room: Counts, caps: list[Cap], preference: np.ndarray | None = None) -> Counts:
@@ -34,15 +35,16 @@ def _fill(room: Counts, caps: list[Cap], budget: Budget) -> Counts:
         return room
     if len(caps) == 1:
         (cap,) = caps
-        return _ration(room, cap.domain_of, cap.allowance(cap.held, cap.totals(room)))
+        return ration(room, cap.domain_of, cap.allowance(cap.held, cap.totals(room)))
     if singling := [cap for cap in caps if cap.has_one_each()]:
         finest = min(singling, key=lambda cap: cap.compared is not None)
         return _level_by_level(room, finest, [cap for cap in caps if cap is not finest], budget)
     examples, cell_of = distinct([cap.domain_of for cap in caps])
     if len(examples) == len(room):
-        return fill_unluckily(room, caps, budget)
+        placed = fill_widely(room, caps, budget)
+        return fill_unluckily(room, caps, budget) if placed is None else placed
     in_cells = np.bincount(cell_of, room).astype(np.int64)
-    return _ration(room, cell_of, _fill(in_cells, [cap.among(examples) for cap in caps], budget))
+    return ration(room, cell_of, _fill(in_cells, [cap.among(examples) for cap in caps], budget))
 
 
 def _level_by_level(room: Counts, finest: Cap, others: list[Cap], budget: Budget) -> Counts:
@@ -64,14 +66,3 @@ def _level_by_level(room: Counts, finest: Cap, others: list[Cap], budget: Budget
         state = b"".join(cap.allowance(cap.held).tobytes() for cap in now if cap.compared is not None)
         if (further := laps.skip(state, placed.copy())) is not None:
             placed, now = further, [cap.after(further) for cap in caps]
-
-
-def _ration(wanted: Counts, group_of: Counts, allowance: Counts) -> Counts:
-    """Serves each item in turn until its group's allowance is spent."""
-    order = np.argsort(narrowed(group_of), kind="stable")
-    queue, groups, sizes = wanted.take(order), group_of.take(order), np.bincount(group_of)
-    ahead = np.cumsum(queue) - queue
-    left = allowance.take(groups) - (ahead - ahead.take((np.cumsum(sizes) - sizes).take(groups)))
-    served = np.empty_like(wanted)
-    served[order] = np.minimum(np.maximum(left, 0), queue)
-    return served

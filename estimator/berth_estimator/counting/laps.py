@@ -8,7 +8,7 @@ from berth_estimator.cluster.labels import Counts
 from berth_estimator.filters.cap import Cap, times
 
 #: Past this much work, in steps that each tell one cap of one cell, what has been bound so far is the answer.
-MAX_STEPS = 20_000
+MAX_STEPS = 14_000
 
 
 class Budget:

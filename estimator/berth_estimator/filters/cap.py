@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from berth_estimator.cluster.labels import Counts
+from berth_estimator.cluster.labels import Counts, narrowed
 
 PLENTY = 2**40
 
@@ -65,3 +65,14 @@ class Cap:
 def times(stock: Counts, cost: Counts) -> int:
     """How often `cost` can be paid from `stock`."""
     return max(0, int((stock[cost > 0] // cost[cost > 0]).min(initial=PLENTY)))
+
+
+def ration(wanted: Counts, group_of: Counts, allowance: Counts) -> Counts:
+    """Serves each item in turn until its group's allowance is spent."""
+    order = np.argsort(narrowed(group_of), kind="stable")
+    queue, groups, sizes = wanted.take(order), group_of.take(order), np.bincount(group_of)
+    ahead = np.cumsum(queue) - queue
+    left = allowance.take(groups) - (ahead - ahead.take((np.cumsum(sizes) - sizes).take(groups)))
+    served = np.empty_like(wanted)
+    served[order] = np.minimum(np.maximum(left, 0), queue)
+    return served
