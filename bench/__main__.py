@@ -5,7 +5,20 @@ import os
 import random
 from pathlib import Path
 
-from bench import cliffs, commands, drains, estimates, overrides, preemption, scale, storage, storms, waking
+from bench import (
+    burst,
+    cliffs,
+    commands,
+    drains,
+    estimates,
+    outstanding,
+    overrides,
+    preemption,
+    scale,
+    storage,
+    storms,
+    waking,
+)
 from bench.rig import Rig
 from berth_sandbox.network import isolate_network
 
@@ -20,6 +33,9 @@ BENCHMARKS = {
     "storms": storms.stalls,
     "preemption": preemption.choosing_victims,
     "cliffs": cliffs.in_process,
+    "spread": outstanding.spread_deployments,
+    "reconnect": outstanding.plain_reservations,
+    "burst": burst.smallest_pods_first,
     "storage": storage.volumes_and_devices,
     "clusters": scale.many_clusters,
     "restart": scale.restart,

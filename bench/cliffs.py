@@ -1,5 +1,6 @@
 """Ordinary inputs that are off the usual path, on a member in this process. Times are CPU times."""
 
+import random
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable
@@ -17,7 +18,7 @@ from berth_kube.quantity import scarcest
 from berth_sandbox.api import Json
 from tests.support.member_objects import STUCK
 from tests.support.members import FedMember, question
-from tests.support.objects import HOSTNAME, ZONE, container, node, pod, read
+from tests.support.objects import HOSTNAME, ZONE, container, node, pod, read, spread_over
 
 T = TypeVar("T")
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
@@ -25,16 +26,18 @@ CAPACITY_TYPE = "karpenter.sh/capacity-type"
 
 def in_process(rig: Rig) -> None:
     member = _member(rig)
-    for measure in (_plain, _sets, _crossed_spread):
+    for measure in (_plain, _sets, _crossed_spread, _wide_spread):
         measure(rig, member)
     _deletion_beside_pending(rig)
     _passing_resource_names(rig)
 
 
 def _member(rig: Rig) -> FedMember:
-    nodes = inputs.nodes(rig.rng, rig.scaled(5000))
-    for each in nodes:
-        each["metadata"]["labels"][CAPACITY_TYPE] = rig.rng.choice(["spot", "on-demand"])
+    nodes = with_capacity_types(rig.rng, inputs.nodes(rig.rng, rig.scaled(5000)))
+    for number, each in enumerate(nodes):
+        labels = each["metadata"]["labels"]
+        labels["rack"] = str(number % rig.scaled(200))
+        labels |= {key: str(rig.rng.randrange(rig.scaled(300))) for key in ("feed", "switch")}
     member = FedMember(*nodes)
     source = member.tables.pod_source
     pods = [read(each, Pod) for each in inputs.pods(rig.rng, 6 * len(nodes), len(nodes))]
@@ -50,7 +53,7 @@ def _plain(rig: Rig, member: FedMember) -> None:
 
 def _sets(rig: Rig, member: FedMember) -> None:
     def part(replicas: int) -> Part:
-        return Part(replicas, read(_template(rig, "set"), PodTemplate))
+        return Part(replicas, read(_template(rig.rng, "set"), PodTemplate))
 
     asked = [Question(Demand("default", (part(1), part(2), part(4)))) for _ in range(15)]
     row(f"Sets of three components, {member.node_count:,} nodes", _cpu_ms(member.estimate, asked), "ms")
@@ -64,15 +67,23 @@ def _sets(rig: Rig, member: FedMember) -> None:
 
 
 def _crossed_spread(rig: Rig, member: FedMember) -> None:
-    def spread(app: str) -> Question:
-        rule = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
-        rule |= {"labelSelector": {"matchLabels": {"app": app}}}
-        rules = [rule | {"topologyKey": key} for key in (ZONE, HOSTNAME, CAPACITY_TYPE)]
-        tolerations = [{"operator": "Exists"}]
-        return question(_template(rig, app, topologySpreadConstraints=rules, tolerations=tolerations), app)
-
-    asked = [spread(f"spread-{number}") for number in range(15)]
+    asked = [question(spread_three_ways(rig.rng, f"spread-{n}"), f"spread-{n}") for n in range(15)]
     _ask_and_reserve("Spread by zone, hostname and capacity type", member, asked)
+
+
+def _wide_spread(rig: Rig, member: FedMember) -> None:
+    racks, hundreds = rig.scaled(200), rig.scaled(300)
+    for work, keys in {
+        f"{hundreds} domains across zones": ("feed", ZONE),
+        f"{hundreds} domains across {hundreds} others": ("feed", "switch"),
+        f"{racks} racks, hostname and capacity type": ("rack", HOSTNAME, CAPACITY_TYPE),
+        f"{racks} racks within zones, zone and capacity type": ("rack", ZONE, CAPACITY_TYPE),
+    }.items():
+        asked = [question(_spread_by(rig.rng, "wide", keys)) for _ in range(15)]
+        row(f"Spread by {work}: a count", _cpu_ms(member.estimate, asked), "ms")
+        for found in map(member.estimate, asked):
+            fit = found.fits[0]
+            assert 0 < found.free <= min(cap.admits(fit.room) for cap in fit.found.caps)
 
 
 def _ask_and_reserve(work: str, member: FedMember, asked: list[Question]) -> None:
@@ -117,10 +128,23 @@ def _passing_resource_names(rig: Rig) -> None:
     tracemalloc.stop()
 
 
-def _template(rig: Rig, app: str, **spec: object) -> Json:
-    main = container(
-        f"{rig.rng.randrange(100, 2000)}m", extra={"memory": f"{rig.rng.randrange(128, 4096)}Mi"}
-    )
+def with_capacity_types(rng: random.Random, nodes: list[Json]) -> list[Json]:
+    for each in nodes:
+        each["metadata"]["labels"][CAPACITY_TYPE] = rng.choice(["spot", "on-demand"])
+    return nodes
+
+
+def spread_three_ways(rng: random.Random, app: str) -> Json:
+    return _spread_by(rng, app, (ZONE, HOSTNAME, CAPACITY_TYPE))
+
+
+def _spread_by(rng: random.Random, app: str, keys: Iterable[str]) -> Json:
+    rules = [spread_over(app, key) for key in keys]
+    return _template(rng, app, topologySpreadConstraints=rules, tolerations=[{"operator": "Exists"}])
+
+
+def _template(rng: random.Random, app: str, **spec: object) -> Json:
+    main = container(f"{rng.randrange(100, 2000)}m", extra={"memory": f"{rng.randrange(128, 4096)}Mi"})
     return {"metadata": {"labels": {"app": app}}, "spec": {"containers": [main], **spec}}
 
 

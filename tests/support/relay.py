@@ -21,6 +21,11 @@ class Relay(Background):
         for end in list(self.open):
             end.silent = end.peer.silent = True
 
+    def cut(self):
+        """Resets the connections made so far."""
+        for end in list(self.open):
+            self.loop.call_soon_threadsafe(end.transport.abort)
+
     def recover(self):
         self._accepting_silently = False
 
