@@ -14,9 +14,10 @@ class Shortfalls:
         #: For each name, no more than the least that anyone needs of it.
         self._least: dict[str, int] = {}
 
-    def add(self, key: str) -> None:
-        """It must not be here already."""
-        self._near[key] = None
+    def add(self, key: str, ceiling: Mapping[str, int] | None = None) -> None:
+        """It must not be here already. A recent `ceiling` spares the next look the work of filing it."""
+        if ceiling is None or not self._file(key, ceiling):
+            self._near[key] = None
 
     def remove(self, key: str) -> None:
         if self._near.pop(key, key) is key:

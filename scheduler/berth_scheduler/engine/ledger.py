@@ -1,5 +1,6 @@
 """The pods that have been placed, by any scheduler, and have not been seen to arrive."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
@@ -9,6 +10,7 @@ from berth_scheduler.engine.reservation import LONGEST_SECONDS, Reservation, Sta
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.room.account import Account
 from berth_scheduler.workloads.pods import Workloads
+from berth_scheduler.workloads.variants import Pods
 
 _NO_REPORT = Progress()
 
@@ -28,13 +30,17 @@ class Ledger:
         self._timers = timers
         self._changed = changed
         self._enabled = enabled
-        self._accounts: dict[str, Account] = {}
+        self._accounts = defaultdict[str, Account](Account)
         # All are in the first, by binding and cluster. Those that hold room are in the second too.
         self._by_binding: dict[str, dict[str, Reservation]] = {}
         self._holding: dict[str, dict[str, Reservation]] = {}
 
     def account(self, cluster: str) -> Account:
-        return self._accounts.get(cluster) or Account()
+        return self._accounts[cluster]
+
+    def cluster_went(self, cluster: str) -> None:
+        if cluster not in self._holding:
+            self._accounts.pop(cluster, None)
 
     def holding(self, cluster: str) -> Iterable[Reservation]:
         return self._holding.get(cluster, {}).values()
@@ -123,21 +129,20 @@ class Ledger:
         return list(self._by_binding[key].values()) if key in self._by_binding else []
 
     def _is_suspended(self, binding: Binding, cluster: str) -> bool:
-        with suppress(ValueError):
-            pods = self._workloads.at(binding, cluster)
-            if pods.suspended or pods.fault:
-                return True
-        return binding.suspension.holds_back(cluster)
+        try:
+            return _is_held_back(binding, cluster, self._workloads.at(binding, cluster))
+        except ValueError:
+            return binding.suspension.holds_back(cluster)
 
     def _open(self, binding: Binding, cluster: str) -> Reservation:
         workload, progress = self._workloads.of(binding), binding.progress.get(cluster, _NO_REPORT)
-        identity, declared = binding.resource.identity, self._workloads.at(binding, cluster).declared
-        reservation = Reservation(binding.key, identity, cluster, declared, seen=progress)
+        key, pods = binding.key, self._workloads.at(binding, cluster)
+        reservation = Reservation(key, binding.resource.identity, cluster, pods.declared, seen=progress)
         reservation.is_ordered = workload.is_ordered if workload else binding.resource.kind == "StatefulSet"
         reservation.begin(self._timers.now())
-        if self._is_suspended(binding, cluster):
+        if _is_held_back(binding, cluster, pods):
             reservation.state = State.SUSPENDED
-        self._by_binding.setdefault(binding.key, {})[cluster] = reservation
+        self._by_binding.setdefault(key, {})[cluster] = reservation
         return reservation
 
     def _raise(self, reservation: Reservation, binding: Binding, count: int, rise: int) -> None:
@@ -178,20 +183,20 @@ class Ledger:
         reservation.state = state or reservation.state
         reservation.note(progress or reservation.seen, now)
 
-        self._accounts.setdefault(cluster, Account()).book(reservation.declared, reservation.held - held)
-        holding = self._holding.setdefault(cluster, {})
-        if reservation.held:
+        holds, holding = reservation.held, self._holding.setdefault(cluster, {})
+        self._accounts[cluster].book(reservation.declared, holds - held)
+        if holds:
             holding[reservation.binding] = reservation
             self._set_timer(reservation)
         else:
             holding.pop(reservation.binding, None)
             self._timers.cancel((reservation.binding, cluster))
         if not holding:
-            del self._holding[cluster], self._accounts[cluster]
+            del self._holding[cluster]
         if not reservation.fresh:
             self._close(reservation)
-        if reservation.held != held or (held and tell):
-            self._changed(reservation, reservation.held - held)
+        if holds != held or (held and tell):
+            self._changed(reservation, holds - held)
 
     def _set_timer(self, reservation: Reservation) -> None:
         key = reservation.binding, reservation.cluster
@@ -201,3 +206,7 @@ class Ledger:
         del self._by_binding[reservation.binding][reservation.cluster]
         if not self._by_binding[reservation.binding]:
             del self._by_binding[reservation.binding]
+
+
+def _is_held_back(binding: Binding, cluster: str, pods: Pods) -> bool:
+    return pods.suspended or bool(pods.fault) or binding.suspension.holds_back(cluster)

@@ -105,6 +105,7 @@ class Observer:
         if new is None:
             assert old
             engine.fleet.went(old)
+            engine.ledger.cluster_went(name)
             self._changed_clusters += [old] * old.deleting
             return
         engine.fleet.arrived(name)
@@ -207,7 +208,9 @@ class Observer:
         if not (change and new and new.generation == change.binding.generation):
             engine.unreserve(key)
         if new and not (old and (old.generation, old.progress) == (new.generation, new.progress)):
-            engine.ledger.follow(new)
+            is_first_placement = change and not new.progress and change.has_landed_in(new)
+            if not (is_first_placement and old and old.suspension == new.suspension):  # else it is as assumed
+                engine.ledger.follow(new)
 
     def _wake_affected(self, clusters: list[Cluster], policies: set[str]) -> Iterator[None]:
         engine, names = self._engine, {cluster.name for cluster in clusters}

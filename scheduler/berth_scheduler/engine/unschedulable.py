@@ -67,6 +67,7 @@ class Unschedulable:
         #: Clusters whose room may have grown: since they were last looked at, and during this batch.
         self._grown: set[str] = set()
         self._grown_in_batch: set[str] = set()
+        self._ceilings_in_batch: dict[str, Resources] = {}
         self._rested_at = 0.0
         self._recheck_stock()
 
@@ -90,6 +91,7 @@ class Unschedulable:
 
     def begin_batch(self) -> None:
         self._grown_in_batch.clear()
+        self._ceilings_in_batch.clear()
 
     def put(self, binding: Binding, decision: Decision) -> None:
         """Keeps it if anything is wanting, and otherwise lets it go."""
@@ -100,7 +102,7 @@ class Unschedulable:
         measured = [each for trial in decision.trials for each in trial.candidates]
         last_answers |= {each.name: each.free for each in measured if self._answers(each.name)}
         has_room_in = {each.name for each in measured if each.free and decision.targets is None}
-        declared = {cluster: self._workloads.at(binding, cluster).declared for cluster in wants}
+        declared = self._workloads.declared_in(binding, wants) if wants else {}
         self._add(_Waiter(binding, decision.reason, wants, declared, last_answers, has_room_in))
 
     def put_refused_earlier(self, binding: Binding) -> None:
@@ -156,7 +158,7 @@ class Unschedulable:
         helped: dict[str, None] = {}
         rest = 0.0
         for name in clusters:
-            mode = self._estimators[name].mode if name in self._estimators else Mode.DOWN
+            mode = self._mode(name)
             if mode is not Mode.BERTH and name in self._clusters and name in self._by_cluster:
                 near = self._near_in(self._clusters[name], mode)
                 found = list(self._helped_by(self._clusters[name], mode, near))
@@ -176,8 +178,19 @@ class Unschedulable:
     def _near_in(self, cluster: Cluster, mode: Mode) -> list[str]:
         if cluster.pools:
             return list(self._by_cluster[cluster.name])
-        account, models = self._ledger.account(cluster.name), self._models and mode is not Mode.STOCK
-        return self._shortfalls[cluster.name].within(summary_ceiling(cluster, account, models=models))
+        return self._shortfalls[cluster.name].within(self._ceiling(cluster, mode))
+
+    def _ceiling(self, cluster: Cluster, mode: Mode) -> Resources:
+        models = self._models and mode is not Mode.STOCK
+        return summary_ceiling(cluster, self._ledger.account(cluster.name), models=models)
+
+    def _recent_ceiling(self, name: str) -> Resources | None:
+        if name not in self._ceilings_in_batch and name in self._clusters:
+            self._ceilings_in_batch[name] = self._ceiling(self._clusters[name], self._mode(name))
+        return self._ceilings_in_batch.get(name)
+
+    def _mode(self, cluster: str) -> Mode:
+        return self._estimators[cluster].mode if cluster in self._estimators else Mode.DOWN
 
     def _helped_by(self, cluster: Cluster, mode: Mode, near: list[str]) -> Iterator[str]:
         name, rooms = cluster.name, dict[Demand, Room]()
@@ -201,14 +214,14 @@ class Unschedulable:
                 self._by_cluster[cluster] = {}
                 self._shortfalls[cluster] = Shortfalls(partial(self._needs, cluster))
             self._by_cluster[cluster][key] = waiter
-            self._shortfalls[cluster].add(key)
+            self._shortfalls[cluster].add(key, self._recent_ceiling(cluster))
             if estimator := self._estimators.get(cluster):
                 self._set_wakeup(waiter, cluster, estimator)
             if cluster in self._grown_in_batch:  # its answer may be from before that
                 self._grown.add(cluster)
 
     def _answers(self, cluster: str) -> bool:
-        return cluster in self._estimators and self._estimators[cluster].mode in (Mode.BERTH, Mode.STOCK)
+        return self._mode(cluster) in (Mode.BERTH, Mode.STOCK)
 
     def _set_wakeup(self, waiter: _Waiter, cluster: str, estimator: Estimator) -> None:
         with suppress(ValueError):  # an estimator that is down was not asked about a template past the limits

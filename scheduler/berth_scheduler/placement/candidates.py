@@ -49,7 +49,7 @@ def filter_clusters(attempt: Attempt, request: Request, world: World, trial: Tri
             frozen[name] = cluster.fault
 
     for name, plugin in world.plugins.filters.items():
-        with _running(name, "Filter", world):
+        with _running(name, "Filter", world, trial):
             if not plugin.applies(attempt):
                 continue
             reject, remaining = plugin.reject, []
@@ -84,10 +84,10 @@ def filter_clusters(attempt: Attempt, request: Request, world: World, trial: Tri
     return trial.candidates
 
 
-def score_clusters(attempt: Attempt, candidates: list[Candidate], world: World) -> None:
+def score_clusters(attempt: Attempt, world: World, trial: Trial) -> None:
     for name, plugin in world.plugins.scores.items():
-        with _running(name, "Score", world):
-            for candidate in candidates:
+        with _running(name, "Score", world, trial):
+            for candidate in trial.candidates:
                 candidate.score += int(plugin.score(attempt, candidate.cluster))
 
 
@@ -167,11 +167,11 @@ def _may_stay_unread(attempt: Attempt, cluster: Cluster) -> bool:
 
 
 @contextmanager
-def _running(plugin: str, step: str, world: World) -> Iterator[None]:
+def _running(plugin: str, step: str, world: World, trial: Trial) -> Iterator[None]:
     began = time.perf_counter()
     try:
         yield
     except Exception as error:
         world.timed(step, plugin, "Error", time.perf_counter() - began)
         raise PluginError(f"plugin {plugin} failed: {error!r}") from error
-    world.timed(step, plugin, "Success", time.perf_counter() - began)
+    trial.timings.append((step, plugin, "Success", time.perf_counter() - began))

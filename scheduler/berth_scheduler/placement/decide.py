@@ -63,7 +63,7 @@ def decide(request: Request, world: World, rooms: Rooms, trigger: Trigger | None
 
 
 def _place(request: Request, trial: Trial, world: World, rooms: Rooms) -> tuple[Target, ...] | None:
-    binding, lap = request.binding, _Stopwatch(world)
+    binding, lap = request.binding, _Stopwatch(trial)
     attempt = Attempt(
         binding,
         request.placement,
@@ -75,7 +75,7 @@ def _place(request: Request, trial: Trial, world: World, rooms: Rooms) -> tuple[
 
     candidates = filter_clusters(attempt, request, world, trial)
     lap("Filter")
-    score_clusters(attempt, candidates, world)
+    score_clusters(attempt, world, trial)
     lap("Score")
     if not measure_room(request, candidates, world, rooms, closely=_room_matters(request, candidates)):
         return None
@@ -95,11 +95,13 @@ def _try_each_affinity(request: Request, world: World, rooms: Rooms, trigger: Tr
             targets = _place(request, trial, world, rooms)
         except Refusal as refusal:
             trial.refusal = refusal.with_traceback(None)
+            _report_timings(trial, world)
             if _must_stay(request, trial):
                 break
         else:
             if targets is None:
                 return None
+            _report_timings(trial, world)
             by_room = request.placement.strategy.follows_room or request.options.require_room
             name = affinity.affinity_name
             return Decision(
@@ -202,11 +204,16 @@ def _settled(request: Request, world: World) -> Decision:
     return Decision(Reason.SUCCESS, affinity_name=affinity.affinity_name, breach=str(broken or ""))
 
 
+def _report_timings(trial: Trial, world: World) -> None:
+    for timing in trial.timings:
+        world.timed(*timing)
+
+
 class _Stopwatch:
-    def __init__(self, world: World) -> None:
-        self._timed = world.timed
+    def __init__(self, trial: Trial) -> None:
+        self._timings = trial.timings
         self._last = time.perf_counter()
 
     def __call__(self, step: str) -> None:
         before, self._last = self._last, time.perf_counter()
-        self._timed(step, "", "Success", self._last - before)
+        self._timings.append((step, "", "Success", self._last - before))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
 from berth_scheduler.api.placement import Strategy
 from berth_scheduler.api.policy import MIN_REPLICAS
@@ -12,6 +13,7 @@ from berth_scheduler.placement.shortage import short_in_all, short_in_each
 from berth_scheduler.placement.webster import Ties, apportion, apportion_within
 
 Counts = dict[str, int]
+_TIER = attrgetter("tier")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,21 +83,23 @@ def _by_room(division: _Division, selected: list[Candidate]) -> Counts:
     counts, replicas, selected = _leave_unreadable_alone(division.request.size, selected)
     _check_room(division, replicas, selected)
     floors = {each.name: division.minimum for each in selected}
-    ceilings = {each.name: each.reach for each in selected}
+    ceilings = reaches = {each.name: each.reach for each in selected}
     if division.request.sticky:  # no tier takes from another, beyond what the minimum calls for
         kept = {each.name: max(each.placed, division.minimum) for each in selected}
         floors, ceilings = (kept, ceilings) if sum(kept.values()) <= replicas else (floors, kept)
     replicas -= sum(floors.values())
-    for _, members in groupby(sorted(selected, key=lambda each: each.tier), key=lambda each: each.tier):
+    for _, members in groupby(sorted(selected, key=_TIER), key=_TIER):
         tier = list(members)
-        floor = sum(floors[each.name] for each in tier)
-        amount = min(replicas + floor, sum(ceilings[each.name] for each in tier))
+        names = [each.name for each in tier]
+        floor = sum(map(floors.__getitem__, names))
+        amount = min(replicas + floor, sum(map(ceilings.__getitem__, names)))
         replicas -= amount - floor
         real = {each.name: max(each.total, division.minimum) for each in tier}
         won = _share(division, tier, real, min(amount, sum(real.values())))
-        elastic = {each.name: each.reach - real[each.name] for each in tier}
-        for name, more in _spend(division, amount - sum(won.values()), elastic, won).items():
-            won[name] += more
+        if left := amount - sum(won.values()):
+            elastic = {name: reaches[name] - real[name] for name in names}
+            for name, more in _spend(division, left, elastic, won).items():
+                won[name] += more
         counts |= sorted(won.items())
     return counts
 
@@ -147,7 +151,7 @@ def _leave_unreadable_alone(replicas: int, selected: list[Candidate]) -> tuple[C
 
 def _check_room(division: _Division, replicas: int, selected: list[Candidate]) -> None:
     _check_minimum_is_affordable(division, replicas, selected)
-    if cramped := [each for each in selected if each.reach < division.minimum]:
+    if division.minimum and (cramped := [each for each in selected if each.reach < division.minimum]):
         refusal = short_in_each(division.minimum, cramped, division.trial)
         raise Refusal(refusal.reason, f"{MIN_REPLICAS} {refusal}")
     if sum(each.reach for each in selected) < replicas:

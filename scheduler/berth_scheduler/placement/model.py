@@ -162,6 +162,8 @@ class Trial:
     wants: dict[str, int] = field(default_factory=dict)
     #: A spread constraint that the placement breaks and is left to break.
     breach: str = ""
+    #: For `World.timed`, which is told only of a trial that comes to an end.
+    timings: list[tuple[str, str, str, float]] = field(default_factory=list)
 
     @property
     def is_blind(self) -> bool:

@@ -1,11 +1,15 @@
 """Karmada's filters and score, under Karmada's names."""
 
 from berth_kube.selectors import untolerated
+from berth_scheduler.api.placement import EVERYWHERE
 from berth_scheduler.plugins import Attempt, Cluster, Filter, IfPlaced, Score
 
 
 class ClusterAffinity(Filter):
     remedy = "widen the policy's cluster affinity to include {cluster}"
+
+    def applies(self, attempt: Attempt) -> bool:
+        return attempt.affinity != EVERYWHERE
 
     def reject(self, attempt: Attempt, cluster: Cluster) -> str | None:
         tier = attempt.affinity.tier(cluster)

@@ -13,6 +13,13 @@ class Account:
     resources: Resources = field(default_factory=dict)
     demands: dict[Demand, int] = field(default_factory=dict)
     _model: ModelNodes | None = None
+    _left: tuple[Summary, Resources] | None = None
+
+    def left(self, summary: Summary) -> Resources:
+        """What the reservations leave of the summary's totals. Negative where they are overdrawn."""
+        if self._left is None or self._left[0] is not summary:
+            self._left = summary, add(dict(summary.free), self.resources, -1)
+        return self._left[1]
 
     def model_nodes(self, summary: Summary) -> ModelNodes:
         """What the reservations leave of the summary's resource model."""
@@ -25,6 +32,7 @@ class Account:
     def book(self, demand: Demand, change: int) -> None:
         if not change:
             return
+        self._left = None
         if self._model and change > 0:
             self._model.occupy(demand, change)
         else:

@@ -33,7 +33,8 @@ class ModelNodes:
         shape, replicas = demand.shapes[0]
         requests, pods = self._modelled(shape.requests), _ROUNDING
         for nodes, (_, free) in zip(self._nodes, self.summary.grades, strict=True):
-            pods += nodes * scarcest(free, requests)[0]
+            if nodes:
+                pods += nodes * scarcest(free, requests)[0]
         return int(pods) // replicas
 
     def total(self, resource: str) -> int:

@@ -1,5 +1,7 @@
 """Room by a cluster's status summary, less what has been reserved since."""
 
+from functools import lru_cache
+
 from berth_contract.demand import MAX_COUNT, Demand
 from berth_contract.pools import NodePool
 from berth_contract.room import Room
@@ -18,23 +20,22 @@ def summary_room(cluster: Cluster, demand: Demand, account: Account, *, models: 
         return _with_elastic(cluster, demand, 0, "no status summary")
     if not demand.shapes:
         return Room(MAX_COUNT)
-    if not (models and summary.modelled and len(demand.total) > 1):
-        count, resource = _by_totals(summary, demand.total, account)
+    left, total = account.left(summary), demand.total
+    if not (models and summary.modelled and len(total) > 1):
+        count, resource = scarcest(left, total)
         return _with_elastic(cluster, demand, count, _limit(resource))
-    count, resource = _by_totals(
-        summary, {r: n for r, n in demand.total.items() if r not in summary.modelled}, account
-    )
+    count, resource = scarcest(left, {r: n for r, n in total.items() if r not in summary.modelled})
     limit = _limit(resource)
     if (modelled := account.model_nodes(summary).count(demand)) < count:
         count, limit = modelled, "resource models, by status summary"
-    overdrawn = min(0, _by_totals(summary, demand.total, account)[0]) if cluster.pools else 0
+    overdrawn = min(0, scarcest(left, total)[0]) if cluster.pools else 0
     return _with_elastic(cluster, demand, overdrawn or count, limit)
 
 
 def summary_ceiling(cluster: Cluster, account: Account, *, models: bool) -> Resources:
     """No more of a demand fit by `summary_room` than go into this, elastic nodes aside."""
     summary = cluster.summary or _NO_SUMMARY
-    ceiling = {name: free - account.resources.get(name, 0) for name, free in summary.free.items()}
+    ceiling = dict(account.left(summary))
     if models:
         modelled = {name: account.model_nodes(summary).total(name) for name in summary.modelled}
         ceiling |= modelled | {"pods": max(ceiling.get("pods", 0), modelled.get("pods", 0))}
@@ -43,7 +44,7 @@ def summary_ceiling(cluster: Cluster, account: Account, *, models: bool) -> Reso
 
 def stock_room(cluster: Cluster, demand: Demand, account: Account, answer: int) -> Room:
     """A stock estimator knows nothing of reservations, so the most that they could take is subtracted."""
-    count, resource = _by_totals(cluster.summary or _NO_SUMMARY, demand.total, account)
+    count, resource = scarcest(account.left(cluster.summary or _NO_SUMMARY), demand.total)
     own = footprint_of(demand)
     answer -= sum(
         [displaces(footprint_of(other), own) * reserved for other, reserved in account.demands.items()]
@@ -53,20 +54,14 @@ def stock_room(cluster: Cluster, demand: Demand, account: Account, answer: int) 
     return _with_elastic(cluster, demand, count, _limit(resource))
 
 
-def _by_totals(summary: Summary, requests: Resources, account: Account) -> tuple[int, str]:
-    free, reserved = summary.free, account.resources
-    if reserved:
-        free = {name: free.get(name, 0) - reserved.get(name, 0) for name in requests}
-    return scarcest(free, requests)
-
-
+@lru_cache(maxsize=256)
 def _limit(resource: str) -> str:
     return "pod slots, by status summary" if resource == "pods" else f"{resource}, by status summary"
 
 
 def _with_elastic(cluster: Cluster, demand: Demand, count: int, limit: str) -> Room:
     """A negative `count` is demand that is already waiting for new nodes."""
-    free = max(0, min(count, MAX_COUNT))
+    free = count if 0 <= count <= MAX_COUNT else MAX_COUNT * (count > 0)
     if not cluster.pools:
         return Room(free, limit)
     summary = cluster.summary or _NO_SUMMARY

@@ -212,7 +212,7 @@ class _Withheld(Set[Resource]):
         return any(kind == each for each in self)
 
     def __len__(self) -> int:
-        return sum([each.forbidden or each.broken for each in self._informers])
+        return sum(map(_is_unknown, self._informers))
 
 
 def _is_unknown(informer: Informer[Any]) -> bool:

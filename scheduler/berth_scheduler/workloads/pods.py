@@ -1,6 +1,6 @@
 """What one replica of a binding, or one set of its components, takes in each cluster."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from berth_contract.demand import Demand, Question
 from berth_kube.model import Resource
@@ -65,6 +65,10 @@ class Workloads:
 
     def at(self, binding: Binding, cluster: str) -> Pods:
         return self.variants(binding).at(self._clusters.get(cluster) or Cluster(cluster))
+
+    def declared_in(self, binding: Binding, clusters: Iterable[str]) -> dict[str, Demand]:
+        variants = self.variants(binding)
+        return {name: variants.at(self._clusters.get(name) or Cluster(name)).declared for name in clusters}
 
     def pods(self, binding: Binding, cluster: str) -> Demand:
         """By the workload's templates after overrides, or failing that by the binding's requirements."""
