@@ -1,6 +1,7 @@
 """`berth-estimator`: its command line."""
 
 import argparse
+import gc
 import os
 from collections.abc import Sequence
 
@@ -60,6 +61,7 @@ def main() -> int:
     flags = read_flags()
     configure_grpc()
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()  # until `run_service`: collecting would take a fifth of the time of these imports
     from berth_estimator.service.server import Estimator
     from berth_kube.service import run_service
 

@@ -51,6 +51,8 @@ class Service(Protocol):
 
 
 def run_service(program: str, flags: argparse.Namespace, build: Callable[[Client], Service]) -> int:
+    gc.freeze()  # what was imported stays
+    gc.enable()
     logs.configure(flags.logging_format, flags.v)
     disable_created_metrics()  # type: ignore[no-untyped-call]
     release = version("berth-scheduler")

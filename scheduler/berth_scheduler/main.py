@@ -1,6 +1,7 @@
 """`berth-scheduler`: its command line."""
 
 import argparse
+import gc
 import os
 from collections.abc import Sequence
 
@@ -127,6 +128,7 @@ def main() -> int:
     # Name lookups run on libuv's four threads, which a few unreachable estimators would otherwise fill.
     os.environ.setdefault("UV_THREADPOOL_SIZE", "32")
     configure_grpc()
+    gc.disable()  # until `run_service`: collecting would take a fifth of the time of these imports
     from berth_kube.service import run_service  # late, so that --help and mistakes answer at once
     from berth_scheduler.service.scheduler import Scheduler
 

@@ -59,6 +59,9 @@ class PodIndex:
         self._vacant += seats
         self._count(traits, -len(seats))
 
+    def move(self, seats: list[int], node: int) -> None:
+        self._seat_node[seats] = node
+
     def labels_of_namespace(self, namespace: str) -> Labels:
         return self._namespaces.get(namespace) or {"kubernetes.io/metadata.name": namespace}
 
