@@ -70,7 +70,7 @@ def _unary(
         except StatusError as error:
             await context.abort(error.code, str(error))
         finally:
-            metrics.record_request(name, result, time.perf_counter() - began)
+            metrics.record_requests(name, result, (time.perf_counter() - began,))
         return karmada.Count(count=count).SerializeToString()
 
     return grpc.unary_unary_rpc_method_handler(handle)

@@ -1,6 +1,6 @@
 """Karmada's estimator metrics under their own names and buckets, and Berth's additions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from prometheus_client import Counter, Gauge, Histogram
@@ -65,6 +65,8 @@ def counting(extension_point: str) -> tuple[Histogram, Histogram]:
     return _POINTS.labels(extension_point), _PLUGINS.labels("NodeResourceEstimator", extension_point)
 
 
-def record_request(method: str, result: str, seconds: float) -> None:
-    requests(method, result).inc()
-    step(method, result, "Total").observe(seconds)
+def record_requests(method: str, result: str, durations: Sequence[float]) -> None:
+    requests(method, result).inc(len(durations))
+    observe = step(method, result, "Total").observe
+    for seconds in durations:
+        observe(seconds)

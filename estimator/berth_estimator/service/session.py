@@ -1,8 +1,7 @@
 """Berth's own service: one stream for each scheduler, carrying its reservations, questions and wake-ups."""
 
 import asyncio
-import time
-from collections.abc import Hashable, Sequence, Sized
+from collections.abc import Sequence, Sized
 from functools import partial
 from typing import Protocol
 
@@ -12,13 +11,13 @@ import structlog
 from berth_contract import REVISION
 from berth_contract.demand import MAX_COUNT, Demand, Question, Victim, decode_demand
 from berth_contract.pools import decode_pools
-from berth_contract.room import Room
 from berth_estimator.counting.reservations import Asker
-from berth_estimator.member import Member, uncountable
+from berth_estimator.member import Member
 from berth_estimator.service import metrics
+from berth_estimator.service.answers import answer_all
 from berth_estimator.service.status import StatusError
 from berth_estimator.service.stuck import answer_stuck
-from berth_estimator.service.wakeups import Wakeups, likeness
+from berth_estimator.service.wakeups import Wakeups
 from berth_kube.turns import Turn
 from berth_proto.server import berth, parse
 
@@ -88,7 +87,7 @@ class Session:
         except ValueError as error:
             raise StatusError(grpc.StatusCode.INVALID_ARGUMENT, str(error)) from None
         _check_size(update)
-        demands, turn = list(update.demands), Turn()
+        demands, turn = update.demands[:], Turn()
         if update.elastic_nodes:
             self._set_pools(update.elastic_nodes)
         for count, reservation in enumerate(update.reservations, 1):
@@ -104,10 +103,11 @@ class Session:
         _at_most(MAX_STANDING, "standing reservations", self._asker.reservations)
         _at_most(MAX_STANDING, "standing wake-ups", self._wakeups)
         report = berth.Report(serial=update.serial)
-        await self._answer_all(update, demands, report, turn)
-        report.stuck_answers.extend(
-            await turn.map(partial(answer_stuck, self._member), update.stuck_questions)
-        )
+        if update.questions:
+            asked = await turn.map(partial(_question_or_error, demands), update.questions[:])
+            await answer_all(self._member, self._asker, asked, report, turn)
+        if suspects := update.stuck_questions:
+            report.stuck_answers.extend(await turn.map(partial(answer_stuck, self._member), suspects))
         self._applied = update.serial
         return report
 
@@ -139,33 +139,6 @@ class Session:
             self._wakeups.add(given.name, _question(given.question, demands), given.count)
         except ValueError:
             return  # its answer would never be anything but "no room"
-
-    async def _answer_all(
-        self, update: berth.Update, demands: Sequence[bytes], report: berth.Report, turn: Turn
-    ) -> None:
-        """Each step is taken for all before the next, which is a third faster: its code stays in cache."""
-        questions = await turn.map(partial(_question_or_error, demands), update.questions)
-        for bare in {each.without_reservations for each in questions if isinstance(each, Question)}:
-            await turn.finish(partial(self._member.settle, self._asker, with_reservations=not bare))
-        counted = await turn.map(partial(self._count, {}), questions)
-        for room, under_quota, _ in counted:
-            _add_answer(report, room, under_quota)
-        for question, (_, _, seconds) in zip(questions, counted, strict=True):
-            metrics.record_request(
-                "Session", "success" if isinstance(question, Question) else "error", seconds
-            )
-
-    def _count(
-        self, known: dict[Hashable, tuple[Room, bool]], question: Question | ValueError
-    ) -> tuple[Room, bool, float]:
-        """The room, whether a quota applies, and the seconds taken."""
-        if isinstance(question, ValueError):
-            return Room(0, uncountable(question).cause), False, 0.0
-        began = time.perf_counter()
-        if not (found := known.get(key := likeness(self._member, question))):
-            estimate = self._member.estimate(question, self._asker)
-            known[key] = found = estimate.room(), estimate.under_quota
-        return found[0], found[1], time.perf_counter() - began
 
     async def _tell_news(self, stopping: asyncio.Event) -> None:
         while not stopping.is_set():
@@ -218,17 +191,6 @@ def _question_or_error(demands: Sequence[bytes], asked: berth.Question) -> Quest
         return _question(asked, demands)
     except ValueError as error:
         return error
-
-
-def _add_answer(report: berth.Report, room: Room, under_quota: bool) -> None:
-    answer = report.answers.add(free=room.free, limit=room.limit)
-    if under_quota or room.elastic or room.minds or room.requests or room.not_judged or room.unfit:
-        answer.under_quota, answer.elastic, answer.unfit = under_quota, room.elastic, room.unfit
-        answer.minds.extend(room.minds)
-        answer.requests.update(room.requests)
-        answer.not_judged.extend(room.not_judged)
-    for offer in room.offers:
-        answer.offers.add(room=offer.room, taken=dict(offer.taken))
 
 
 def _check_size(update: berth.Update) -> None:
