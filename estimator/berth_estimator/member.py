@@ -46,7 +46,7 @@ class Member:
 
     @property
     def node_count(self) -> int:
-        return int(self.tables.nodes.real.sum())
+        return self.tables.nodes.real_count
 
     def estimate(self, question: Question, asker: Asker | None = None) -> Estimate:
         """A question that cannot be counted gets no room, with the cause as its limit."""
@@ -55,11 +55,12 @@ class Member:
         )
         try:
             self._outlooks.settle(outlook)
-            count = partial(estimate, self.tables, self._outlooks.pending, outlook, question)
+            tables, pending = self.tables, self._outlooks.pending
             if not question.victims:
-                return count(keeps_headroom=self.keeps_headroom)
-            found = count(keeps_headroom=False)
-            found.offers = offers(self.tables, outlook, found, lambda: count(keeps_headroom=False).free)
+                return estimate(tables, pending, outlook, question, keeps_headroom=self.keeps_headroom)
+            count = partial(estimate, tables, pending, outlook, question, keeps_headroom=False)
+            found = count()
+            found.offers = offers(tables, outlook, found, lambda: count().free)
             return found
         except Exception as error:
             self._on_fault(error)

@@ -93,7 +93,7 @@ class NodeTable:
         #: The rows of nodes that exist. The others are spare, or elastic.
         self.real: Mask = np.zeros(0, np.bool_)
         self.cordoned: Mask = np.zeros(0, np.bool_)
-        self.cordoned_count = 0
+        self.real_count = self.cordoned_count = 0
         #: Allocatable CPU and memory, but at least 1.
         self.size = {"cpu": np.zeros(0), "memory": np.zeros(0)}
         #: One over each of those, since multiplying is faster.
@@ -120,6 +120,7 @@ class NodeTable:
             self._grow(len(self.labels))
         self.real[row] = not node.elastic
         self.cordoned[row] = node.cordoned
+        self.real_count += not node.elastic
         self.cordoned_count += node.cordoned
         for resource, amount in node.allocatable.items():
             self._column(resource)[row] = min(amount, MAX_COUNT if resource == "pods" else CEILING)
@@ -144,6 +145,7 @@ class NodeTable:
             if not self._tainted[taint]:
                 del self._tainted[taint]
         self.labels.remove(row)
+        self.real_count -= int(self.real[row])
         self.cordoned_count -= int(self.cordoned[row])
         self.real[row] = self.cordoned[row] = False
         for resource in list(self.free):

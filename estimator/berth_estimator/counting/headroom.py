@@ -68,11 +68,15 @@ class Headroom:
 
     def kept_from(self, shape: Shape) -> dict[str, Counts | int]:
         """Equal pods, or pods for one node, pack alike in any order."""
-        in_burst = self._now < self._until and self._on_their_way >= BURST
-        if not in_burst or self._sizes == {_size(shape)} or np.count_nonzero(self._table.real) < 2:
+        if self._on_their_way < BURST or self._until <= self._now or self._table.real_count < 2:
             return {}
-        kept = self._kept_if_heavy if self._is_heavy() else self._kept
-        return {name: kept(name, shape.requests[name]) for name in _RESOURCES if name in shape.requests}
+        if len(self._sizes) == 1 and _size(shape) in self._sizes:
+            return {}
+        keep, kept = self._kept_if_heavy if self._is_heavy() else self._kept, {}
+        for resource in _RESOURCES:
+            if own := shape.requests.get(resource):
+                kept[resource] = keep(resource, own)
+        return kept
 
     def _is_heavy(self) -> bool:
         if self._on_their_way < HEAVY_PODS:
@@ -82,14 +86,15 @@ class Headroom:
             self._free_at = table.version
             for name in self._free.keys() & table.free.keys():
                 self._free[name] = float(np.maximum(table.free[name], 0) @ table.real.astype(float))
-        return any(self._coming[name] > HEAVY_LOAD * free for name, free in self._free.items())
+        coming, free = self._coming, self._free
+        return coming["cpu"] > HEAVY_LOAD * free["cpu"] or coming["memory"] > HEAVY_LOAD * free["memory"]
 
     def _kept_if_heavy(self, resource: str, own: int) -> Counts:
         """Smaller pods are assumed around the larger. If they come first, they lie under them instead."""
         kept = float(self._largest[resource])
         if own >= kept:
             smaller = self._coming[resource] - self._coming_by_size[resource][own]
-            kept = min(own / 2, smaller / np.count_nonzero(self._table.real))
+            kept = min(own / 2, smaller / self._table.real_count)
         most = np.minimum(self._table.size[resource] * HEAVY_SHARE, kept).astype(np.int64)
         return np.maximum(most, self._kept(resource, own))
 
@@ -102,4 +107,4 @@ class Headroom:
 
 
 def _size(shape: Shape) -> tuple[int, ...]:
-    return tuple([shape.requests.get(resource, 0) for resource in _RESOURCES])
+    return shape.requests.get("cpu", 0), shape.requests.get("memory", 0)
