@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from bench.figures import row
 from bench.rig import Rig
 from berth_estimator.counting.reservations import Asker
-from berth_estimator.service.wakeups import CPU_SHARE, Wakeups
+from berth_estimator.service.session import NEWS_INTERVAL
+from berth_estimator.service.wakeups import Wakeups
 from tests.support.deciding import Fleet, as_binding, as_cluster
 from tests.support.members import FedMember, question
 from tests.support.objects import binding, cluster, node, pod, static, template
@@ -48,21 +49,20 @@ def _on_summaries(count: int, clusters: int) -> None:
 
 
 async def _on_an_estimator(count: int, nodes: int) -> None:
-    pods = [pod(f"p{number}", f"n{number}", cpu=64) for number in range(nodes)]
-    member = FedMember(*(node(f"n{number}", 64) for number in range(nodes)), *pods)
+    """Half the nodes are empty, but not of the pool that the waiters select, so totals rule none out."""
+    pods = [pod(f"p{number}", f"n{number}", cpu=64) for number in range(0, nodes, 2)]
+    member = FedMember(*(node(f"n{n}", 64, labels={"pool": "ab"[n % 2]}) for n in range(nodes)), *pods)
     wakeups = Wakeups(member, Asker(verified=True))
     for number in range(count):
-        wakeups.add(f"w{number}", question(template(cpu=f"{32_001 + number}m")), 1 if number == 0 else 5)
+        wanted = template(cpu=f"{32_001 + number}m", nodeSelector={"pool": "a"})
+        wakeups.add(f"w{number}", question(wanted), 1 if number == 0 else 2)
     assert not await wakeups.sweep()
     member.delete(pods[0])
     began = time.perf_counter()
-    assert await wakeups.sweep() == ["w0"]
-    row(
-        f"A pod ends with {count:,} waiting on an estimator: until the wake-up fires",
-        took := _since(began),
-        "ms",
-    )
-    row("The same: the rest before the next look", took / CPU_SHARE, "ms")
+    while not (fired := await wakeups.sweep()):  # noqa: ASYNC110
+        await asyncio.sleep(NEWS_INTERVAL)
+    assert fired == ["w0"]
+    row(f"A pod ends with {count:,} waiting on an estimator: until the wake-up fires", _since(began), "ms")
 
 
 def _since(began: float) -> float:

@@ -7,7 +7,6 @@ from berth_contract.demand import Question
 from berth_contract.pools import NodePool
 from berth_estimator.admission.admit import Admitted
 from berth_estimator.cluster.controllers import ControllerRecord
-from berth_estimator.cluster.nodes import is_counted
 from berth_estimator.cluster.source import Table
 from berth_estimator.cluster.tables import Tables
 from berth_estimator.counting.assumed import Pause, never
@@ -16,11 +15,9 @@ from berth_estimator.counting.outlooks import Outlooks
 from berth_estimator.counting.reservations import Asker
 from berth_estimator.counting.stuck import stuck_replicas
 from berth_estimator.counting.usage import Usage, usage
+from berth_estimator.filters.view import View
 from berth_estimator.limit import Limit
 from berth_estimator.preemption.offers import offers
-from berth_kube.quantity import Resources
-
-_ON_ONE_NODE = "one node's "
 
 
 class Member:
@@ -99,20 +96,9 @@ class Member:
         """One number moves whenever this asker's answers may have risen, the other if nodes did that."""
         return self._changes + self._outlooks.releases(asker), self._node_changes
 
-    def ceiling(self, asker: Asker) -> Resources:
-        """For the cluster as it is now. An answer reaches a count only if this covers its `needs`."""
-        outlook = self._outlooks.of(asker)
-        self._outlooks.settle(outlook)
-        view = outlook.assumed.widest_view()
-        return view.total_free() | {_ON_ONE_NODE + name: free for name, free in view.roomiest().items()}
-
-    def needs(self, question: Question, count: int) -> Resources:
-        needs: Resources = {}
-        for shape, pods in () if self.knows(question.workload) else question.demand.shapes:
-            for name in filter(is_counted, shape.requests):
-                needs[name] = needs.get(name, 0) + count * pods * shape.requests[name]
-                needs[_ON_ONE_NODE + name] = max(needs.get(_ON_ONE_NODE + name, 0), shape.requests[name])
-        return needs
+    def view(self, asker: Asker) -> View:
+        """Its real and elastic nodes, with the pods that have been assumed on them so far."""
+        return self._outlooks.of(asker).assumed.widest_view()
 
     def usage(self, pause: Pause = never) -> Usage:
         self._outlooks.settle(self._outlooks.shared, pause)

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
 from berth_estimator.cluster.labels import Counts, Mask
 from berth_estimator.cluster.pod_index import PodIndex
 from berth_estimator.cluster.tables import Tables
@@ -72,9 +70,3 @@ class View:
     def roomiest(self) -> Resources:
         """The most of each resource that is free on any one node."""
         return {name: int(self.free(name).max(initial=0, where=self.nodes)) for name in self.table.free}
-
-    def total_free(self) -> Resources:
-        return {
-            name: int(np.maximum(self.free(name), 0).sum(where=self.nodes, dtype=float))
-            for name in self.table.free
-        }

@@ -7,7 +7,6 @@ from functools import partial
 
 from berth_contract.demand import Demand
 from berth_contract.room import Room
-from berth_contract.shortfalls import Shortfalls
 from berth_kube.quantity import Resources
 from berth_scheduler.api.binding import Binding
 from berth_scheduler.api.cluster import Cluster
@@ -17,6 +16,7 @@ from berth_scheduler.engine.stand_in import silence, stand_in
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.placement.model import Decision, Reason
 from berth_scheduler.plugins.peers import Group, groups_of
+from berth_scheduler.room.shortfalls import Shortfalls
 from berth_scheduler.room.summary import summary_ceiling, summary_room
 from berth_scheduler.workloads.pods import Workloads
 

@@ -2,7 +2,7 @@
 
 import random
 
-from berth_contract.shortfalls import Shortfalls
+from berth_scheduler.room.shortfalls import Shortfalls
 from tests.support.objects import DYNAMIC, static
 from tests.support.simulated import Plane
 
