@@ -61,9 +61,9 @@ class Network:
 class Server:
     """An estimator with a port. Its stream has room for 7 and 2 stuck, and Karmada's calls all give 5."""
 
-    def __init__(self, *, is_stock=False, revision=REVISION, delay=0):
+    def __init__(self, *, is_stock=False, revision=REVISION, delay=0, each=0):
         self.is_stock, self.is_silent, self.failure, self.updates = is_stock, False, None, []
-        self._revision, self._delay = revision, delay
+        self._revision, self._delay, self._each = revision, delay, each
 
     def stop(self):
         self._stream._stream.reset_nowait()
@@ -96,7 +96,7 @@ class Server:
         self._stream = stream
         async for update in stream:
             self.updates.append(update)
-            await asyncio.sleep(self._delay)
+            await asyncio.sleep(self._delay + self._each * (len(update.reservations) + len(update.questions)))
             if not self.is_silent:
                 report = report_on(update)
                 report.revision = self._revision

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from berth_contract.demand import Question
 from berth_contract.room import Room
@@ -115,7 +116,7 @@ class InboundLink(Link):
 
         session = Session(self.cluster, self.outbox, self._rationed_news, self._dialer.timeout, self._latency)
         try:
-            await session.run(RationedStream(stream, self._shares), ready)
+            await session.run(RationedStream(stream, self._shares), ready, partial(self._replaying, now()))
         except Exception as error:  # whatever a peer does, it must cost no more than this stream
             return error
 

@@ -6,6 +6,7 @@ timeout, however many bindings are waiting.
 
 import asyncio
 import math
+from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -28,12 +29,15 @@ from berth_scheduler.engine.ports import Mode, Wakeup
 from berth_scheduler.estimators import stock
 from berth_scheduler.estimators.dial import Dialer
 from berth_scheduler.estimators.outbox import Outbox
+from berth_scheduler.estimators.pace import work_of_each
 from berth_scheduler.estimators.session import HEARTBEAT_SECONDS, News, Session
 from berth_scheduler.estimators.streams import open_stream
 
 MAX_BACKOFF = 3.0
 #: A connection that ends sooner than this never really worked.
 STEADY_SECONDS = 1.0
+#: While a new stream is being told the reservations, questions wait for up to so many timeouts.
+REPLAY_TIMEOUTS = 4
 STOCK_CALLS_AT_ONCE = 8
 #: The descheduler waits for every cluster's counts, so one that is slow gets no longer than this.
 STUCK_ROUND_SECONDS = 30.0
@@ -100,8 +104,11 @@ class Link:
         self.outbox.set_wakeup(binding, wakeup)
 
     async def dialled(self) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._dialled.wait(), self._dialling_ends - now())
+        while True:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._dialled.wait(), (ends := self._dialling_ends) - now())
+            if self.mode is not Mode.DIALLING or self._dialling_ends <= ends:
+                break
         if self.mode is Mode.DIALLING and now() >= self._dialling_ends:
             self._enter(Mode.DOWN, "no answer in time")
 
@@ -112,7 +119,7 @@ class Link:
         if self.mode is Mode.STOCK:
             questions = [each for each in questions if not each.workload]
             return dict(zip(questions, await asyncio.gather(*map(self._ask_stock, questions)), strict=True))
-        questions = _one_message_of([each for each in questions if each.workload])
+        questions = _one_message_of([each for each in questions if each.workload], self.outbox.pace.allowance)
         rooms = await self.outbox.ask(questions) if self.mode is Mode.BERTH else None
         return dict(zip(questions, rooms or (), strict=False))
 
@@ -160,7 +167,9 @@ class Link:
                             self.cluster, self.outbox, self._news, self._dialer.timeout, self._latency
                         )
                         async with open_stream(channel) as stream:
-                            await session.run(stream, on_ready=partial(self._session_ready, session))
+                            await session.run(
+                                stream, partial(self._session_ready, session), partial(self._replaying, now())
+                            )
                     except GRPCError as error:
                         if error.status is not Status.UNIMPLEMENTED:
                             raise
@@ -185,6 +194,14 @@ class Link:
     def _session_ready(self, session: Session) -> None:
         self._revision = session.revision
         self._enter(Mode.BERTH)
+
+    def _replaying(self, began: float) -> None:
+        """It answers, so even if this outlasts the wait, its cluster's summary must not take over."""
+        if not self.is_up:
+            self.answered_at, timeout = now(), self._dialer.timeout
+            self._dialling_ends = max(
+                self._dialling_ends, min(now() + timeout, began + REPLAY_TIMEOUTS * timeout)
+            )
 
     async def _ask_stock(self, question: Question) -> Room | None:
         count = await self._call(lambda channel: stock.max_available(channel, self.cluster, question.demand))
@@ -233,7 +250,8 @@ def _stuck_question(workload: ObjectReference, threshold: float) -> berth.StuckQ
     )
 
 
-def _one_message_of(questions: list[Question]) -> list[Question]:
+def _one_message_of(questions: list[Question], allowance: int) -> list[Question]:
+    questions = questions[: bisect_right([*accumulate(work_of_each(questions))], allowance)]
     sizes = accumulate(
         len(each.demand.encoded) + sum([len(victim.workload) + _VICTIM_BYTES for victim in each.victims])
         for each in questions

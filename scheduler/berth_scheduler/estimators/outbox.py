@@ -12,8 +12,9 @@ from berth_contract.room import Room
 from berth_proto import MAX_MESSAGE_BYTES
 from berth_proto.client import berth
 from berth_scheduler.engine.ports import Wakeup
+from berth_scheduler.estimators.pace import Pace, work_of, work_of_each
 
-#: Keeps one update to a few milliseconds of the estimator's time.
+#: Of reservations and wake-ups in one update.
 MAX_ITEMS = 256
 #: Reservations and wake-ups wait this long for a question to travel with.
 LINGER_SECONDS = 0.1
@@ -34,6 +35,7 @@ class Outbox:
         #: Set when there is something to send.
         self.due = asyncio.Event()
         self.pools = "[]"
+        self.pace = Pace()
         self.reservations: dict[str, tuple[Demand, int]] = {}
         self.wakeups: dict[str, Wakeup] = {}
         self._asks: deque[tuple[list[Question], Reply]] = deque()
@@ -119,10 +121,10 @@ class Outbox:
     def close_wakeup(self, name: str) -> bool:
         return name not in self._unsent_wakeups and self.wakeups.pop(name, None) is not None
 
-    def next_update(self, update: berth.Update) -> tuple[list[Question], Reply | None]:
-        """Fills `update`. Questions go only once every reservation has."""
+    def next_update(self, update: berth.Update) -> tuple[list[Question], Reply | None, int]:
+        """Fills `update`, and gives its work last. Questions go only once every reservation has."""
         indexes: dict[Demand, int] = {}
-        size = 0
+        size = work = 0
 
         def index(demand: Demand) -> int:
             nonlocal size
@@ -152,11 +154,12 @@ class Outbox:
         if self.pools != self._sent_pools:
             update.elastic_nodes = self._sent_pools = self.pools
         for workload in list(islice(self._unsent_reservations, MAX_ITEMS)):
-            if has_space():
+            if has_space() and work < self.pace.allowance:
                 del self._unsent_reservations[workload]
                 reservation = update.reservations.add(workload=workload)
                 if reserved := self.reservations.get(workload):
                     reservation.demand, reservation.count = index(reserved[0]), reserved[1]
+                    work += work_of(reserved[0])
         for name in list(islice(self._unsent_wakeups, MAX_ITEMS)):
             if has_space():
                 del self._unsent_wakeups[name]
@@ -168,11 +171,13 @@ class Outbox:
                     update.cancelled_wakeups.append(name)
         questions, reply = list[Question](), None
         if self._asks and not self._unsent_reservations and size < MAX_MESSAGE_BYTES // 4:
-            questions, reply = self._asks.popleft()
-            update.questions.extend(map(question, questions))
+            with_them = work + sum(work_of_each(self._asks[0][0]))
+            if not work or with_them <= self.pace.allowance:
+                (questions, reply), work = self._asks.popleft(), with_them
+                update.questions.extend(map(question, questions))
         if self._asks or self._unsent_reservations or self._unsent_wakeups:
             self.due.set()
-        return questions, reply
+        return questions, reply, work
 
     def add_stuck_questions(self, update: berth.Update) -> list[StuckReply]:
         """Call after `next_update`."""

@@ -10,6 +10,7 @@ from prometheus_client import Histogram
 
 from berth_contract.demand import Question
 from berth_contract.room import ANY_POD, Room, namespace_tag
+from berth_kube.clock import now
 from berth_proto.client import berth
 from berth_scheduler.estimators import bounds
 from berth_scheduler.estimators.outbox import Outbox, answer
@@ -44,8 +45,13 @@ class Session:
         self._reports: asyncio.Queue[berth.Report] = asyncio.Queue()
         self._last = berth.Update(serial=1, cluster=cluster)
 
-    async def run(self, transport: Transport, on_ready: Callable[[], None]) -> NoReturn:
-        """Ends only by raising."""
+    async def run(
+        self,
+        transport: Transport,
+        on_ready: Callable[[], None],
+        on_progress: Callable[[], None] = lambda: None,
+    ) -> NoReturn:
+        """Ends only by raising. A report is only progress while reservations are left to send."""
         async with asyncio.timeout(self._timeout):
             await transport.send(self._last)
             self.revision = (await transport.receive()).revision
@@ -53,29 +59,27 @@ class Session:
             with self._outbox.opened():
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._listen(transport))
-                    await self._talk(transport, on_ready)
+                    await self._talk(transport, on_ready, on_progress)
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         raise ConnectionError("the stream ended")
 
-    async def _talk(self, transport: Transport, on_ready: Callable[[], None]) -> None:
+    async def _talk(
+        self, transport: Transport, on_ready: Callable[[], None], on_progress: Callable[[], None]
+    ) -> None:
         while True:
             await self._exchange(transport)
-            if not self._outbox.has_unsent_reservations:
-                on_ready()
+            on_progress() if self._outbox.has_unsent_reservations else on_ready()
             with suppress(TimeoutError):
                 async with asyncio.timeout(HEARTBEAT_SECONDS):
                     await self._outbox.due.wait()
 
     async def _exchange(self, transport: Transport) -> None:
         self._last = update = berth.Update(serial=self._last.serial + 1, cluster=self._cluster)
-        (questions, reply), rooms = self._outbox.next_update(update), None
+        (questions, reply, work), rooms = self._outbox.next_update(update), None
         stuck_replies, counts = self._outbox.add_stuck_questions(update), list[int | None]()
         try:
-            with self._latency.time():
-                async with asyncio.timeout(self._timeout):
-                    await transport.send(update)
-                    report = await self._reports.get()
+            report = await self._report_on(update, work, transport)
             for given, asked in (report.answers, questions), (report.stuck_answers, stuck_replies):
                 if len(given) != len(asked):
                     raise ConnectionError(f"{len(given)} answers to {len(asked)} questions")
@@ -85,6 +89,19 @@ class Session:
             answer(reply, rooms)
             for stuck_reply, count in zip_longest(stuck_replies, counts):
                 answer(stuck_reply, count)
+
+    async def _report_on(self, update: berth.Update, work: int, transport: Transport) -> berth.Report:
+        began = now()
+        try:
+            with self._latency.time():
+                async with asyncio.timeout(self._timeout):
+                    await transport.send(update)
+                    report = await self._reports.get()
+        except TimeoutError:
+            self._outbox.pace.timed_out(work)
+            raise
+        self._outbox.pace.answered(work, (now() - began) / self._timeout)
+        return report
 
     async def _listen(self, transport: Transport) -> None:
         answered = 1  # the greeting

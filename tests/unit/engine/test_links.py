@@ -7,17 +7,22 @@ from itertools import pairwise
 import pytest
 from grpclib.const import Status
 
-from berth_contract.demand import Question
+from berth_contract.demand import Demand, Part, Question
 from berth_kube.clock import now
 from berth_kube.model import ObjectReference
+from berth_kube.pods import PodTemplate
 from berth_scheduler.engine.ports import Mode
-from berth_scheduler.estimators.link import MAX_BACKOFF, Link
+from berth_scheduler.estimators.link import MAX_BACKOFF, REPLAY_TIMEOUTS, Link
 from berth_scheduler.estimators.session import HEARTBEAT_SECONDS
 from tests.support.links import PLAIN, TIMEOUT, Network, News, Server, free
+from tests.support.objects import read, spread_over, template
 
 pytestmark = pytest.mark.looptime
 
 HERE, THERE = ("here", 1), ("there", 1)
+SPREAD = Demand(
+    "default", (Part(1, read(template(topologySpreadConstraints=[spread_over("web")]), PodTemplate)),)
+)
 WEB = ObjectReference(api_version="apps/v1", kind="Deployment", namespace="default", name="web")
 
 
@@ -83,6 +88,53 @@ async def test_a_dropped_connection_gets_a_second_chance_and_is_told_what_stands
     assert [(each.workload, each.count) for update in staying.updates for each in update.reservations] == [
         ("web", 2)
     ]
+
+
+async def reconnect(link, network, reservations, demand, seconds_each):
+    leaving = network.servers[HERE] = Server()
+    link.start()
+    for number in range(reservations):
+        link.reserve(f"w{number}", demand, 1)
+    await asyncio.sleep(2)
+    network.servers[HERE] = Server(each=seconds_each)
+    leaving.stop()
+    await asyncio.sleep(0.01)
+
+
+@pytest.mark.parametrize(
+    ("reservations", "demand", "seconds_each"), [(200, SPREAD, 0.05), (5000, PLAIN, 0.001)]
+)
+async def test_a_replay_that_outlasts_the_timeout_does_not_take_it_down(
+    link, network, reservations, demand, seconds_each
+):
+    await reconnect(link, network, reservations, demand, seconds_each)
+    assert await free(link) == 7
+    assert now() > 2 + TIMEOUT and len(network.dials) == 2
+
+
+async def test_a_replay_that_timed_out_is_tried_again_in_smaller_steps(link, network):
+    await reconnect(link, network, 300, PLAIN, 0.02)
+    await asyncio.sleep(15)
+    assert (link.mode, len(network.dials)) == (Mode.BERTH, 4)  # the other address is tried too
+
+
+async def test_a_very_long_replay_keeps_no_batch_waiting_and_lets_no_summary_take_over(link, network):
+    await reconnect(link, network, 6000, PLAIN, 0.01)
+    assert await free(link) is None
+    assert now() == pytest.approx(2 + REPLAY_TIMEOUTS * TIMEOUT, abs=0.1)
+    await asyncio.sleep(40)
+    assert link.mode is Mode.DOWN and link.silent_for < TIMEOUT
+    await asyncio.sleep(10)
+    assert await free(link) == 7
+
+
+async def test_costly_questions_are_asked_a_few_at_a_time(link, network):
+    network.servers[HERE] = Server(each=0.05)
+    link.start()
+    waiting = {Question(SPREAD, f"w{number}") for number in range(64)}
+    for _ in range(2):
+        waiting -= (await link.ask([*waiting])).keys()
+    assert not waiting and len(network.dials) == 1
 
 
 async def test_a_connection_that_drops_at_once_gets_no_second_chance(link, network):
