@@ -33,8 +33,9 @@ class Search:
         for resource, amounts in zip(emptied, self._frees, strict=True):
             np.add.at(resource, self._rows, amounts)
         #: The nodes as they would be with every one of them gone.
-        self.emptied = nodes._replace(free=emptied)
+        self.emptied = nodes.having(emptied)
         self._reachable = nodes.copies(emptied[:, self._rows], self._rows)
+        self._at_first = self._prospects(nodes, np.arange(len(self._rows)))
 
     def fewest(self, total: int) -> Taken:
         """`total` copies must fit in `emptied`."""
@@ -46,12 +47,12 @@ class Search:
 
     def _finishes(self, total: int, first: int | None, most: int) -> Iterator[Taken]:
         nodes, whole = self._nodes, dict[int, int]()
-        left = np.ones(len(self._holdings), np.bool_)
+        left, prospects = np.ones(len(self._holdings), np.bool_), self._at_first.copy()
         while sum(whole.values()) < most and left.any():
-            if (more := total - nodes.total()) <= 0:
+            if (more := total - nodes.total) <= 0:
                 yield whole
                 return
-            gains, in_vain, progress = self._prospects(nodes)
+            gains, in_vain, progress = (np.bincount(self._owner, each, len(left)) for each in prospects)
             likely = np.where(
                 left & (gains >= more),
                 in_vain + (self._replicas - in_vain) * more / np.maximum(gains, 1),
@@ -69,31 +70,35 @@ class Search:
                 nodes.without(holding, holding.pods),
                 None,
             )
-        if nodes.total() >= total:
+            changed = np.zeros(len(nodes.ceiling), np.bool_)
+            changed[holding.rows] = True
+            entries = np.flatnonzero(changed.take(self._rows))
+            prospects[:, entries] = self._prospects(nodes, entries)
+        if nodes.total >= total:
             yield whole
 
-    def _prospects(self, nodes: Nodes) -> tuple[np.ndarray, ...]:
-        """For each workload: the copies that it yields, its pods that yield none, and its progress."""
-        before = nodes.free[:, self._rows]
-        (had, was), (has, now) = self._nearness(before), self._nearness(before + self._frees)
-        each = (has - had, self._pods * (has == had), now - was)
-        return tuple(np.bincount(self._owner, amounts, len(self._holdings)) for amounts in each)
+    def _prospects(self, nodes: Nodes, entries: Counts) -> np.ndarray:
+        """For each entry: the copies that it yields, its pods that yield none, and its progress."""
+        before = nodes.free.take(self._rows.take(entries), axis=1)
+        had, was = self._nearness(before, entries)
+        has, now = self._nearness(before + self._frees.take(entries, axis=1), entries)
+        return np.array([has - had, self._pods.take(entries) * (has == had), now - was])
 
-    def _nearness(self, free: Counts) -> tuple[Counts, np.ndarray]:
+    def _nearness(self, free: Counts, entries: Counts) -> tuple[Counts, np.ndarray]:
         """The copies that fit, and those with a part for the next. Squaring it favours finishing a node."""
-        copies, wanted = self._nodes.copies(free, self._rows), self._nodes.wanted[:, None]
-        part = np.clip(free / wanted - copies, 0, 1).mean(axis=0)
-        return copies, copies + part**2 * (copies < self._reachable)
+        copies, wanted = self._nodes.copies(free, self._rows.take(entries)), self._nodes.wanted[:, None]
+        part = np.add.reduce(np.minimum(np.maximum(free / wanted - copies, 0), 1)) / len(wanted)
+        return copies, copies + part**2 * (copies < self._reachable.take(entries))
 
     def _pared(self, taken: Taken, total: int) -> Taken:
         holdings, nodes, pared = self._holdings, self._nodes, dict(taken)
         partly = {place: count for place, count in taken.items() if count < holdings[place].replicas}
         for place in taken.keys() - partly.keys():
             nodes = nodes.without(holdings[place], holdings[place].pods)
-        for place in sorted(taken, reverse=True):
+        for place in sorted(taken.keys() - self._needed_whole(nodes, partly, total), reverse=True):
             holding, low, high = holdings[place], 0, taken[place]
             with_it = nodes if place in partly else nodes.without(holding, -holding.pods)
-            probe = high - 1  # most cannot spare even one
+            probe = high - 1
             while low < high:
                 if is_enough(with_it, holdings, partly | {place: probe}, total):
                     high = probe
@@ -103,6 +108,15 @@ class Search:
             if high < taken[place]:
                 nodes, partly[place], pared[place] = with_it, high, high
         return {place: count for place, count in pared.items() if count}
+
+    def _needed_whole(self, nodes: Nodes, partly: Taken, total: int) -> set[int]:
+        """Most cannot spare even one pod, and one choice of the member's shows it for all at once."""
+        for place, count in partly.items():
+            pods = self._holdings[place].pods
+            nodes = nodes.without(self._holdings[place], np.clip(count - (pods.cumsum() - pods), 0, pods))
+        free = nodes.free.take(self._rows, axis=1)
+        lost = nodes.copies(free, self._rows) - nodes.copies(free - self._frees // self._pods, self._rows)
+        return set(self._owner[lost > nodes.total - total].tolist()) - partly.keys()
 
 
 def _cost(taken: Taken) -> tuple[int, int]:

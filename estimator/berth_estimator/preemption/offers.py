@@ -98,7 +98,7 @@ def _by_resources(pool: _Pool, fit: Fit, outlook: Outlook, levels: list[int]) ->
         np.array([fit.shape.requests[name] for name in names]),
         _ceiling(fit),
     )
-    now, row_of = nodes.total(), fit.view.table.row_of
+    now, row_of = nodes.having(nodes.free).total, fit.view.table.row_of
 
     def holding(pods: Pods) -> Holding:
         on_row = Counter(row_of[pod.node] for pod in pods.values() if pod.node in row_of)
@@ -112,13 +112,13 @@ def _by_resources(pool: _Pool, fit: Fit, outlook: Outlook, levels: list[int]) ->
     for key, pod in pool.leaving.items():
         going = holding({key: pod})
         nodes.free[:, going.rows] += going.size[:, None]
-    holdings: list[Holding] = []
+    nodes, holdings = nodes.having(nodes.free), list[Holding]()
     best: tuple[Search, list[_Candidate], int, int] | None = None
     for window in pool.widening():
         holdings += [holding(each.pods) for each in window[len(holdings) :]]
         search = Search(nodes, holdings[:])
         floor = now + _taken_first(outlook, fit, names, search.emptied)
-        most = search.emptied.total() - floor
+        most = search.emptied.total - floor
         while levels and levels[0] <= most:
             yield _offer(levels[0], search.fewest(floor + levels.pop(0)), window)
         if not levels:

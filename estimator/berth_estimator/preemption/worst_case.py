@@ -36,23 +36,26 @@ class Nodes(NamedTuple):
     wanted: Counts
     #: The most copies that each node may take, whatever it has free.
     ceiling: Counts
+    #: The copies that fit. `having` counts them.
+    total: int = 0
 
     def copies(self, free: Counts, rows: Counts) -> Counts:
         """`free` is that of `rows`."""
-        copies: Counts = np.clip((free // self.wanted[:, None]).min(axis=0), 0, self.ceiling.take(rows))
+        by_resources = np.minimum.reduce(free // self.wanted[:, None])
+        copies: Counts = np.minimum(np.maximum(by_resources, 0), self.ceiling.take(rows))
         return copies
 
-    def total(self) -> int:
-        return int(self.copies(self.free, np.arange(len(self.ceiling))).sum())
+    def having(self, free: Counts) -> "Nodes":
+        return self._replace(free=free, total=int(self.copies(free, np.arange(len(self.ceiling))).sum()))
 
     def without(self, holding: Holding, pods: Counts) -> "Nodes":
         free = self.free.copy()
         free[:, holding.rows] += holding.size[:, None] * pods
-        return self._replace(free=free)
+        return self._replace(free=free, total=self.total + int(self.gain(holding, pods).sum()))
 
     def gain(self, holding: Holding, pods: Counts) -> Counts:
         """On each of its nodes."""
-        before = self.free[:, holding.rows]
+        before = self.free.take(holding.rows, axis=1)
         after = before + holding.size[:, None] * pods
         return self.copies(after, holding.rows) - self.copies(before, holding.rows)
 
@@ -80,12 +83,12 @@ def fewest_for(nodes: Nodes, holding: Holding, more: int) -> int | None:
 def is_enough(nodes: Nodes, holdings: Sequence[Holding], taken: Taken, total: int) -> bool:
     """Whether `total` copies are sure to fit. False too if that would take too long to tell."""
     if not (partly := [(holdings[place], count) for place, count in taken.items() if count]):
-        return nodes.total() >= total
+        return nodes.total >= total
     *others, (last, count) = sorted(partly, key=lambda each: len(each[0].rows))
     if sum(len(holding.rows) for holding, _ in others) > MOST_CHOICES:
         return False
     outcomes = list(islice(_outcomes(nodes, others), MOST_CHOICES + 1))
-    needed = (fewest_for(each, last, total - each.total()) for each in outcomes)
+    needed = (fewest_for(each, last, total - each.total) for each in outcomes)
     return len(outcomes) <= MOST_CHOICES and all(each is not None and each <= count for each in needed)
 
 
