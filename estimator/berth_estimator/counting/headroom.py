@@ -11,14 +11,14 @@ import numpy as np
 from berth_contract.demand import Shapes
 from berth_contract.shape import Shape
 from berth_estimator.cluster.labels import Counts
-from berth_estimator.cluster.nodes import NodeTable
+from berth_estimator.cluster.nodes import CEILING, NodeTable
 
 #: Fewer assumed pods than this land much as foreseen.
 BURST = 3
 #: The most of a node that is kept back as a rule. A pod of this size or more is not held back at all.
 SHARE = 1 / 8
-#: A burst is heavy once it has so many pods, and they take this share of all free CPU or memory.
-HEAVY_PODS, HEAVY_LOAD = 6, 1 / 8
+#: A burst is heavy once it has so many pods, and so many for each node.
+HEAVY_PODS, HEAVY_PODS_A_NODE = 6, 1 / 8
 #: The most of a node that is kept back then.
 HEAVY_SHARE = 1 / 2
 #: Pods that cannot be traced to their reservation are never seen to land, so a burst ends by the clock.
@@ -35,7 +35,6 @@ class Headroom:
         # What those ask for: in all, and by the amount that one pod asks for.
         self._coming = dict.fromkeys(_RESOURCES, 0)
         self._coming_by_size = {resource: Counter[int]() for resource in _RESOURCES}
-        self._free, self._free_at = dict.fromkeys(_RESOURCES, 0.0), -1
         # Since there were last none on their way: the largest requests, and up to two distinct sizes.
         self._largest = dict.fromkeys(_RESOURCES, 0)
         self._sizes: set[tuple[int, ...]] = set()
@@ -72,31 +71,25 @@ class Headroom:
             return {}
         if len(self._sizes) == 1 and _size(shape) in self._sizes:
             return {}
-        keep, kept = self._kept_if_heavy if self._is_heavy() else self._kept, {}
+        is_heavy = self._on_their_way >= max(HEAVY_PODS, HEAVY_PODS_A_NODE * self._table.real_count)
+        keep, kept = self._kept_if_heavy if is_heavy else self._kept, {}
         for resource in _RESOURCES:
             if own := shape.requests.get(resource):
                 kept[resource] = keep(resource, own)
         return kept
 
-    def _is_heavy(self) -> bool:
-        if self._on_their_way < HEAVY_PODS:
-            return False
-        table = self._table
-        if self._free_at != table.version:
-            self._free_at = table.version
-            for name in self._free.keys() & table.free.keys():
-                self._free[name] = float(np.maximum(table.free[name], 0) @ table.real.astype(float))
-        coming, free = self._coming, self._free
-        return coming["cpu"] > HEAVY_LOAD * free["cpu"] or coming["memory"] > HEAVY_LOAD * free["memory"]
-
-    def _kept_if_heavy(self, resource: str, own: int) -> Counts:
-        """Smaller pods are assumed around the larger. If they come first, they lie under them instead."""
-        kept = float(self._largest[resource])
+    def _kept_if_heavy(self, resource: str, own: int) -> Counts | int:
+        table, kept, usual = self._table, float(self._largest[resource]), self._kept(resource, own)
+        if isinstance(usual, int):
+            return usual  # the nodes are so large that this is all of the largest pod
         if own >= kept:
+            # Smaller pods are assumed around the larger, but if they come first they take the same nodes.
             smaller = self._coming[resource] - self._coming_by_size[resource][own]
-            kept = min(own / 2, smaller / self._table.real_count)
-        most = np.minimum(self._table.size[resource] * HEAVY_SHARE, kept).astype(np.int64)
-        return np.maximum(most, self._kept(resource, own))
+            roomy = np.count_nonzero(
+                table.real & (table.free.get(resource, table.zeros) >= min(own, CEILING))
+            )
+            kept = min(own / 2, smaller / max(1, int(roomy)))
+        return np.maximum(np.minimum(table.size[resource] * HEAVY_SHARE, kept).astype(np.int64), usual)
 
     def _kept(self, resource: str, own: int) -> Counts | int:
         largest = max(own, self._largest[resource])
