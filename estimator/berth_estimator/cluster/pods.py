@@ -87,10 +87,11 @@ def pattern_of(pod: Pod) -> PodRecord | None:
     return pod_record(replace(pod, spec=replace(pod.spec, node_name="any")))
 
 
-def bound_like(pattern: PodRecord, name: str, created: float, node: str) -> PodRecord:
+def bound_like(pattern: PodRecord, name: str, created: int, node: str) -> PodRecord:
     """The record of one such pod. If it is its own owner, the pattern's owner lacks only the name."""
     owner = pattern.owner + name if pattern.owner[-1] == "/" else pattern.owner
-    return replace(pattern, owner=owner, created=created, node=pattern.node and _shared_text(node))
+    node = pattern.node and _shared_text(node)
+    return replace(pattern, owner=owner, created=_shared_time(created), node=node)
 
 
 def pending_shape(pending: bytes) -> Shape:
@@ -134,6 +135,7 @@ def controller_of(meta: Meta) -> str:
 _shared_traits = lru_cache(maxsize=4096)(PodTraits)
 _shared_identity = lru_cache(maxsize=4096)(identity)
 _shared_text = lru_cache(maxsize=16384)(str)
+_shared_time = lru_cache(maxsize=256)(float)
 _shared_bytes = lru_cache(maxsize=4096)(bytes)
 
 

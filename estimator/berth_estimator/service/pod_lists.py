@@ -37,7 +37,7 @@ def read_pods(data: bytes) -> Part[PodRecord]:
 
     def shrink(index: int) -> PodRecord:
         if nodes[index] and (pattern := _pattern(as_bound[index])):
-            return bound_like(pattern, names[index], float(created[index]), nodes[index])
+            return bound_like(pattern, names[index], created[index], nodes[index])
         pod = wire.Pod.FromString(whole.items[index])
         pod.DiscardUnknownFields()
         return pod_record(_pod(pod))
