@@ -159,7 +159,7 @@ class Survey:
                 return None
             lost += each * count
             # As a cluster fills with mixed sizes, its estimator keeps room back, which no bound foresees.
-            if 2 * lost > room.free + room.elastic > 0 and other.pods != own.pods:
+            if 8 * lost > room.free + room.elastic > 0 and other.pods != own.pods:
                 return None
         if not lost or not (room.free or room.elastic):
             return room
