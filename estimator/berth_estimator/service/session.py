@@ -78,6 +78,15 @@ class Session:
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
         finally:
+            await self._withdraw_all()
+
+    async def _withdraw_all(self) -> None:
+        def withdraw(workload: str) -> None:
+            self._member.reserve(Question(Demand(), workload), 0, self._asker)
+
+        try:
+            await Turn().map(withdraw, list(self._asker.reservations))
+        finally:
             self._member.forget(self._asker)
 
     async def _apply(self, data: bytes) -> berth.Report:

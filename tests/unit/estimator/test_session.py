@@ -284,6 +284,19 @@ async def test_a_long_update_lets_other_streams_be_answered_meanwhile(feed, monk
     assert len((await long).answers) == 100
 
 
+async def test_a_stream_that_ends_gives_its_reservations_up_in_turns(feed, monkeypatch):
+    leaving, other = feed.connect(), feed.connect()
+    await leaving.send(
+        demands=[demand()], reservations=[{"workload": f"w{n}", "count": 1} for n in range(100)]
+    )
+    monkeypatch.setattr(turns, "CPU_SECONDS", 0)
+    closing = asyncio.create_task(leaving.close())
+    await other.ask()
+    assert 0 < len(feed.member.reservations) < 100
+    await closing
+    assert (await other.ask()).free == 8
+
+
 async def test_much_news_is_cut_into_several_reports(feed, monkeypatch):
     monkeypatch.setattr(session, "MAX_NEWS", 2)
     stream = feed.connect()
