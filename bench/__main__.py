@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench import (
     burst,
+    changes,
     cliffs,
     commands,
     drains,
@@ -27,6 +28,10 @@ BENCHMARKS = {
     "drain": drains.with_estimators,
     "drain-far": drains.with_round_trips,
     "drain-summaries": drains.without_estimators,
+    "drain-names": drains.under_two_names,
+    "failover": changes.mass_failover,
+    "rescale": changes.rolling_scale,
+    "unmeetable": changes.beside_unmeetable_spreads,
     "overrides": overrides.cost_to_a_drain,
     "lone": drains.lone_binding,
     "features": estimates.each_feature,

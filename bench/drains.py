@@ -1,5 +1,6 @@
 """The scheduler: from bindings on the API server to placements on the API server."""
 
+import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,19 +10,21 @@ import uvloop
 
 from bench import floors, inputs
 from bench.estimates import first_answer
-from bench.figures import cpu_seconds, row
+from bench.figures import cpu_seconds, longest_stall, row
 from bench.rig import BERTH, Rig
-from bench.watch import Watch
+from bench.watch import LONG_AGO, Watch
 from berth_kube import kinds
 from berth_sandbox.api import Json
 from berth_sandbox.process import wait_for
 from berth_sandbox.servers import Program
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
-from tests.support.objects import binding_of_workload, cluster, condition, placed, thing, workload
+from berth_scheduler.api.placement import parse_placement
+from tests.support.objects import APPLIED, binding_of_workload, cluster, condition, placed, thing, workload
 from tests.support.relay import Relay
 from tests.support.stage import clear
 
 ESTIMATORS = "--enable-scheduler-estimator"
+_COUNTS = "replicas", "readyReplicas", "availableReplicas", "updatedReplicas"
 
 
 class Fleet:
@@ -70,8 +73,14 @@ class Fleet:
         for program, _ in started.values():
             program.process.stop()
 
-    def scheduler(self, side: str) -> Program:
-        return self.rig.start_scheduler(side, self.kubeconfig, *([ESTIMATORS] if self.member else []))
+    def submit(self) -> None:
+        if "status" in self.bindings[0]:  # which only a second request could give it
+            self.rig.fill(self.plane, self.bindings)
+        else:
+            self.plane.create_all(self.bindings)
+
+    def scheduler(self, side: str, *flags: str) -> Program:
+        return self.rig.start_scheduler(side, self.kubeconfig, *([ESTIMATORS] if self.member else []), *flags)
 
     def checked(self) -> list[Json]:
         found = self.plane.items(RESOURCE_BINDINGS)
@@ -84,12 +93,33 @@ class Fleet:
         return self.rig.enter_context(Relay(port, self._round_trip)).port if self._round_trip else port
 
 
+def as_settled(found: Json) -> Json:
+    """Scheduled long ago to the clusters that it names, and Ready there."""
+    done = {
+        "type": "Scheduled",
+        "status": "True",
+        "reason": "Success",
+        "message": "",
+        "lastTransitionTime": LONG_AGO,
+    }
+    members = [
+        {"clusterName": name, "applied": True, "health": "Healthy", "status": dict.fromkeys(_COUNTS, count)}
+        for name, count in placed(found).items()
+    ]
+    status = {"conditions": [done], "lastScheduledTime": LONG_AGO, "schedulerObservedGeneration": 1}
+    applied = {APPLIED: parse_placement(json.dumps(found["spec"]["placement"])).text}
+    return found | {
+        "metadata": found["metadata"] | {"annotations": applied},
+        "status": status | {"aggregatedStatus": members},
+    }
+
+
 def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
     rig, count = fleet.rig, len(fleet.bindings)
-    rate, whole, events, cpu = {}, {}, {}, {}
+    rate, whole, events, cpu, stall = {}, {}, {}, {}, {}
     for side in rig.sides:
         with fleet.estimators(side) as estimators:
-            fleet.plane.create_all(fleet.bindings)
+            fleet.submit()
             time.sleep(2)
             watch, idle, began = Watch(fleet.plane), sum(map(cpu_seconds, estimators)), time.monotonic()
             scheduler = fleet.scheduler(side)
@@ -99,7 +129,7 @@ def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
             cpu[side] = (sum(map(cpu_seconds, [scheduler, *estimators])) - idle) * 1000 / count
             if side == BERTH:  # Karmada drops events when it is busy, so there is no last one to wait for
                 wait_for(lambda: rig.count_stored(fleet.plane, "events") >= 2 * count, "the events", 300)
-                events[side] = time.monotonic() - done
+                events[side], stall[side] = time.monotonic() - done, longest_stall(scheduler)
             scheduler.process.stop()
             assert (
                 "Traceback" not in scheduler.process.output() and "is down" not in scheduler.process.output()
@@ -109,6 +139,7 @@ def drain(fleet: Fleet, work: str, *, with_limit: bool = False) -> None:
     row("The same: from starting the scheduler to the last placement", whole, "s")
     row("The same: CPU of scheduler and estimators for each binding", cpu, "ms")
     row("The same: from the last placement to the last event", events, "s")
+    row("The same: the scheduler's longest stall", stall, "ms")
     if with_limit:
         clear(fleet.plane, [RESOURCE_BINDINGS])
         fleet.plane.create_all(fleet.bindings)
@@ -135,6 +166,29 @@ def with_round_trips(rig: Rig) -> None:
 def without_estimators(rig: Rig) -> None:
     count = rig.scaled(1000)
     drain(Fleet(rig, 100, count), f"Drain {count:,} over 100 clusters, no estimators", with_limit=True)
+
+
+def under_two_names(rig: Rig) -> None:
+    fleet = Fleet(rig, 10, count := rig.scaled(1000))
+    for number, each in enumerate(fleet.bindings):
+        each["spec"]["schedulerName"] = "ab"[number % 2]
+    rate = {}
+    for side in rig.sides:
+        with fleet.estimators(side):
+            fleet.submit()
+            watch = Watch(fleet.plane)
+            schedulers = [fleet.scheduler(side, f"--scheduler-name={name}") for name in "ab"]
+            rate[side] = count / (watch.until(count) - watch.first_write)
+            watch.close()
+            for each in schedulers:
+                each.process.stop()
+            fleet.checked()
+    row(
+        f"Drain {count:,} by two scheduler names over 10 clusters, no estimators",
+        rate,
+        "a second",
+        more_is_better=True,
+    )
 
 
 def lone_binding(rig: Rig) -> None:

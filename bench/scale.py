@@ -1,16 +1,14 @@
 """The scheduler with very many clusters, settled bindings or waiting bindings."""
 
-import json
 import time
 
 from bench import estimates, inputs
-from bench.drains import ESTIMATORS, Fleet, drain
-from bench.figures import cpu_seconds, peak_megabytes, row, until_idle
+from bench.drains import ESTIMATORS, Fleet, as_settled, drain
+from bench.figures import cpu_seconds, longest_stall, peak_megabytes, row, until_idle
 from bench.rig import BERTH, Rig
 from bench.watch import Watch
 from berth_sandbox.process import wait_for
-from berth_scheduler.api.placement import parse_placement
-from tests.support.objects import APPLIED, DYNAMIC, binding, cluster, node
+from tests.support.objects import binding, cluster, node
 from tests.support.stage import metric
 
 
@@ -22,25 +20,15 @@ def many_clusters(rig: Rig) -> None:
 def restart(rig: Rig) -> None:
     plane, count, rng = rig.control_plane(), rig.scaled(100_000), rig.rng
     plane.create_all(cluster(f"c{number}", 10**6) for number in range(20))
-    long_ago = "2026-01-01T00:00:00Z"
-    scheduled = {
-        "type": "Scheduled",
-        "status": "True",
-        "reason": "Success",
-        "message": "",
-        "lastTransitionTime": long_ago,
-    }
-    status = {"conditions": [scheduled], "lastScheduledTime": long_ago, "schedulerObservedGeneration": 1}
     settled = []
     for number in range(count):
         clusters = {f"c{each}": 2 for each in rng.sample(range(20), 3)}
         found = binding(
             f"w{number}", 6, cpu=f"{100 + number}m", namespace=f"team-{number % 200}", placed=clusters
         )
-        found["metadata"]["annotations"] = {APPLIED: parse_placement(json.dumps(DYNAMIC)).text}
-        settled.append(found | {"status": status})
+        settled.append(as_settled(found))
     rig.fill(plane, settled)
-    seconds, memory = {}, {}
+    seconds, memory, stall = {}, {}, {}
     for side in rig.sides:
         watch = Watch(plane)
         plane.create(binding(f"zz-new-{side.lower()}"))
@@ -48,11 +36,14 @@ def restart(rig: Rig) -> None:
         seconds[side] = watch.until(1) - began
         until_idle(scheduler)
         memory[side] = peak_megabytes(scheduler)
+        if side == BERTH:
+            stall[side] = longest_stall(scheduler)
         scheduler.process.stop()
         watch.close()
         assert len(watch.scheduled) == 1, "a settled binding was written"
     row(f"Restart over {count:,} settled bindings: until a new one is placed", seconds, "s")
     row("The same: peak memory", memory, "MB")
+    row("The same: the scheduler's longest stall", stall, "ms")
 
 
 def waiting(rig: Rig) -> None:
@@ -92,3 +83,5 @@ def waiting(rig: Rig) -> None:
     watch, began = Watch(plane), time.monotonic()
     member.create(node("large", 100))
     row("The same: from a node joining to its binding being placed", watch.until(1) - began, "s")
+    for name, program in ("scheduler", scheduler), ("estimator", estimator):
+        row(f"The same: the {name}'s longest stall", longest_stall(program), "ms")

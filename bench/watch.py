@@ -10,11 +10,13 @@ import urllib3
 from berth_sandbox.servers import Server
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
 
+LONG_AGO = "2026-01-01T00:00:00Z"
+_SCHEDULED_LONG_AGO = f'"lastScheduledTime":"{LONG_AGO}"'.encode()
 _VERSION = re.compile(rb'"resourceVersion":"(\d+)","uid":"([^"]+)"')
 
 
 class Watch:
-    """Notes when the first binding is written, and when each becomes Scheduled."""
+    """Notes when the first binding is written, and when each is Scheduled, or is so again."""
 
     def __init__(self, plane: Server) -> None:
         self.first_write, self.scheduled = 0.0, dict[bytes, float]()
@@ -46,6 +48,6 @@ class Watch:
         found = _VERSION.search(line)
         assert found, line
         self._version, self.first_write = found[1].decode(), self.first_write or time.monotonic()
-        if b'"reason":"Success"' in line:
+        if b'"reason":"Success"' in line and _SCHEDULED_LONG_AGO not in line:
             self.scheduled.setdefault(found[2], time.monotonic())
             self._news.set()

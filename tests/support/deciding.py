@@ -7,6 +7,7 @@ from berth_scheduler.api.binding import BindingObject, binding_of
 from berth_scheduler.api.cluster import Cluster, ClusterObject, cluster_of
 from berth_scheduler.api.policy import Options
 from berth_scheduler.engine.engine import Engine
+from berth_scheduler.engine.outcomes import Fetch
 from berth_scheduler.engine.ports import Objects, Outputs, Settings
 from berth_scheduler.placement.model import Request
 from berth_scheduler.plugins.registry import load_plugins
@@ -37,7 +38,9 @@ class Fleet:
         request = Request(
             binding, binding.placement, Options(**self._options | options), leave=stuck or {}, avoid=avoid
         )
-        return self.engine.decider.decide(request)
+        while isinstance(decision := self.engine.decider.decide(request), Fetch):
+            pass
+        return decision
 
     def with_room(self, cpu):
         summary = as_cluster(cluster("any", cpu)).summary

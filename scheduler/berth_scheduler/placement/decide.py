@@ -18,6 +18,7 @@ from berth_scheduler.placement.candidates import (
     score_clusters,
 )
 from berth_scheduler.placement.divide import divide
+from berth_scheduler.placement.effort import Unfinished
 from berth_scheduler.placement.min_groups import meet_min_groups
 from berth_scheduler.placement.model import (
     Candidate,
@@ -47,7 +48,7 @@ def request_for(binding: Binding, policy: Policy | None, defaults: Options = _NO
 
 
 def decide(request: Request, world: World, rooms: Rooms, trigger: Trigger | None = None) -> Decision | None:
-    """None if `rooms` has to ask first. A `trigger` decides even a binding that gives no cause."""
+    """None if `rooms` has to ask first, or a long search has paused. A `trigger` needs no other cause."""
     if request.policy_fault:
         return Decision(
             Reason.ERROR, wording.clipped(f"policy {request.binding.policy}: {request.policy_fault}")
@@ -57,6 +58,8 @@ def decide(request: Request, world: World, rooms: Rooms, trigger: Trigger | None
         if trigger is None:
             return _settled(request, world)
         return _try_each_affinity(_prepared(request, world, trigger), world, rooms, trigger)
+    except Unfinished:
+        return None
     except (PluginError, ValueError) as error:
         retry = isinstance(error, PluginError)
         return Decision(Reason.ERROR, wording.clipped(str(error)), trigger=trigger, retry=retry)
@@ -79,7 +82,7 @@ def _place(request: Request, trial: Trial, world: World, rooms: Rooms) -> tuple[
     lap("Score")
     if not measure_room(request, candidates, world, rooms, closely=_room_matters(request, candidates)):
         return None
-    selected = select(request, candidates, trial)
+    selected = select(request, candidates, trial, world.long_searches)
     lap("Select")
     targets = _assign(request, selected, trial, world)
     lap("AssignReplicas")

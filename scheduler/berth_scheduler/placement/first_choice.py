@@ -5,8 +5,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from berth_scheduler.api.placement import Strategy
+from berth_scheduler.placement.effort import Effort
 from berth_scheduler.placement.model import Candidate, Request
-from berth_scheduler.placement.search import Budget
 from berth_scheduler.placement.spread import Rule
 
 #: In a region's rating, one unit of room outweighs any usual difference in score.
@@ -45,14 +45,14 @@ def of_clusters(ranked: list[Candidate], most: int, need: int) -> list[Candidate
 
 
 def of_regions(
-    ranked: list[Candidate], clusters: Rule, regions: Rule, request: Request, budget: Budget
+    ranked: list[Candidate], clusters: Rule, regions: Rule, request: Request, effort: Effort
 ) -> list[Candidate]:
     members: dict[str, list[Candidate]] = {}
     for each in ranked:
         members.setdefault(each.cluster.region, []).append(each)
     rated = [_Region(name, its, _rating(its, clusters, regions, request)) for name, its in members.items()]
 
-    best = sorted(_best_set(rated, clusters, regions, budget), key=lambda each: (-each.rating, each.name))
+    best = sorted(_best_set(rated, clusters, regions, effort), key=lambda each: (-each.rating, each.name))
     needed = sum(held < clusters.least for held in accumulate(len(each.clusters) for each in best)) + 1
     leaders = [each.clusters[0] for each in best[: max(needed, regions.least)]]
     used = {each.cluster.region for each in leaders}
@@ -72,12 +72,12 @@ def _rating(ranked: list[Candidate], clusters: Rule, regions: Rule, request: Req
     return _ROOM_WEIGHT * room + sum(each.score for each in counted) // max(1, len(counted))
 
 
-def _best_set(rated: list[_Region], clusters: Rule, regions: Rule, budget: Budget) -> list[_Region]:
+def _best_set(rated: list[_Region], clusters: Rule, regions: Rule, effort: Effort) -> list[_Region]:
     """Of unfinished sets with equally many regions and clusters, only the best is worth extending."""
     smallest_first = sorted(rated, key=lambda each: (len(each.clusters), -each.rating, each.name))
     unfinished, finished = {(0, 0): _Set()}, list[_Set]()
     for place, region in enumerate(smallest_first):
-        budget.spend(len(unfinished))
+        effort.spend(len(unfinished))
         for grown in [each.adding(place, region) for each in unfinished.values()]:
             size = len(grown.places), min(grown.clusters, clusters.least)
             if len(grown.places) >= regions.least and grown.clusters >= clusters.least:

@@ -13,6 +13,7 @@ from berth_scheduler.api.binding import Binding, Target
 from berth_scheduler.api.cluster import Cluster
 from berth_scheduler.api.placement import Affinity, Placement
 from berth_scheduler.api.policy import Options
+from berth_scheduler.placement.effort import LongSearches
 from berth_scheduler.plugins.peers import Peers
 from berth_scheduler.plugins.registry import Plugins
 
@@ -76,6 +77,7 @@ class World:
     absent: Mapping[str, Absence] = field(default_factory=dict)
     #: Is told the step, the plugin if it is one's, the result and the seconds taken.
     timed: Callable[[str, str, str, float], None] = lambda *_: None
+    long_searches: LongSearches = field(default_factory=LongSearches)
 
     def staying(self, name: str) -> Cluster | None:
         """The cluster, unless replicas have to leave it."""

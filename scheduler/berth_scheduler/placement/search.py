@@ -7,25 +7,9 @@ helps with something unmet, and give up on a branch as soon as a bound shows tha
 import heapq
 from collections.abc import Iterator, Sequence
 
-from berth_scheduler.placement.model import Candidate, Reason, Refusal
+from berth_scheduler.placement.effort import Effort, Exploration
+from berth_scheduler.placement.model import Candidate
 from berth_scheduler.placement.spread import Rule
-
-#: Clusters looked at, in all, for one affinity of one binding.
-BUDGET = 200_000
-
-
-class Budget:
-    def __init__(self) -> None:
-        self._left = BUDGET
-
-    def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
-            raise Refusal(
-                Reason.ERROR,
-                f"gave up on the spread constraints after {BUDGET} steps",
-                "narrow the affinity or loosen the spread constraints",
-            )
 
 
 class Search:
@@ -37,26 +21,34 @@ class Search:
         rules: Sequence[Rule],
         room: dict[Candidate, int],
         need: int,
-        budget: Budget,
+        effort: Effort,
     ) -> None:
         self._ranked = ranked
         self._rules = rules
         self._room = room
         self._need = need
-        self._budget = budget
+        self._effort = effort
         self._groups = {each: [frozenset(rule.groups(each.cluster)) for rule in rules] for each in ranked}
 
     def find(self, pinned: list[Candidate]) -> list[Candidate] | None:
+        by_name = {each.name: each for each in self._ranked}
+        facts = [(c.name, c.tier, c.score, c.is_placed, *groups) for c, groups in self._groups.items()]
+        problem = tuple(self._rules), frozenset(facts), frozenset([each.name for each in pinned])
+        room = {each.name: free for each, free in self._room.items()}
+        found = self._effort.explore(self._explore(pinned), problem, room, self._need)
+        return None if found is None else [by_name[name] for name in found]
+
+    def _explore(self, pinned: list[Candidate]) -> Exploration:
         branches = [iter([(pinned, [each for each in self._ranked if each not in pinned])])]
         while branches:
             for chosen, others in branches[-1]:
-                self._budget.spend(len(chosen) + len(others))
+                yield len(chosen) + len(others)
                 held = self._held(chosen)
                 others = [each for each in others if self._allowed(each, held)]
                 if not self._within_reach(chosen, held, others):
                     continue
                 if self._meets(filled := self.fill(chosen, others)):
-                    return filled
+                    return [each.name for each in filled]
                 branches.append(self._extensions(chosen, held, others))
                 break
             else:

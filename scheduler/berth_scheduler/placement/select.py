@@ -2,8 +2,9 @@
 
 from berth_scheduler.api.placement import Strategy
 from berth_scheduler.placement import first_choice, wording
+from berth_scheduler.placement.effort import BUDGET, Effort, GaveUp, LongSearches
 from berth_scheduler.placement.model import Candidate, Reason, Refusal, Request, Trial
-from berth_scheduler.placement.search import Budget, Search
+from berth_scheduler.placement.search import Search
 from berth_scheduler.placement.shortage import short_in_all, short_in_each
 from berth_scheduler.placement.spread import Rule, first_broken, rules_of
 
@@ -14,19 +15,35 @@ def spread_rules(request: Request) -> tuple[Rule, ...]:
     return () if placement.strategy is Strategy.STATIC else rules_of(placement.spread_constraints)
 
 
-def select(request: Request, ranked: list[Candidate], trial: Trial) -> list[Candidate]:
+def select(
+    request: Request, ranked: list[Candidate], trial: Trial, long_searches: LongSearches
+) -> list[Candidate]:
+    """Raises Unfinished in the middle of a long search."""
     copied = request.placement.strategy is Strategy.DUPLICATED or not request.binding.is_workload
     if request.options.require_room and (copied or request.binding.moves_whole):
         ranked = _with_room_for_a_copy(request, ranked, trial)
     rules = spread_rules(request)
     if not rules:
         return ranked
+    effort = Effort(request.binding.key, long_searches)
+    try:
+        return _spread(request, ranked, trial, 0 if copied else request.size, effort)
+    except GaveUp:
+        raise Refusal(
+            Reason.ERROR,
+            f"gave up on the spread constraints after {BUDGET} steps",
+            "narrow the affinity or loosen the spread constraints",
+        ) from None
 
-    need, budget = 0 if copied else request.size, Budget()
+
+def _spread(
+    request: Request, ranked: list[Candidate], trial: Trial, need: int, effort: Effort
+) -> list[Candidate]:
+    rules = spread_rules(request)
     pinned = [each for each in ranked if each.is_placed and (request.sticky or each.cluster.fault)]
     if not pinned:
         if regions := next((rule for rule in rules if rule.field == "region"), None):
-            chosen = first_choice.of_regions(ranked, rules[0], regions, request, budget)
+            chosen = first_choice.of_regions(ranked, rules[0], regions, request, effort)
         else:
             chosen = first_choice.of_clusters(ranked, rules[0].most, need)
         if not _broken(rules, chosen) and sum(each.total for each in chosen) >= need:
@@ -37,18 +54,18 @@ def select(request: Request, ranked: list[Candidate], trial: Trial) -> list[Cand
     totals = {each: each.total for each in ranked}
     intact = request.sticky and len(pinned) == len(request.binding.targets) and not _broken(enforced, pinned)
     breach = _broken(rules, pinned) if intact else None
-    if breach and Search(ranked, enforced, totals, 0, budget).find(pinned) == pinned:
+    if breach and Search(ranked, enforced, totals, 0, effort).find(pinned) == pinned:
         trial.breach = str(breach)
         return pinned
 
     reaches = {each: each.reach for each in ranked}
     for room in (totals, reaches) if reaches != totals else (totals,):
-        if found := Search(ranked, rules, room, need, budget).find(pinned):
+        if found := Search(ranked, rules, room, need, effort).find(pinned):
             return sorted(found, key=ranked.index)
     if breach:
         trial.breach = str(breach)
         return pinned
-    spreadable = Search(ranked, rules, totals, 0, budget).find(pinned) if need else None
+    spreadable = Search(ranked, rules, totals, 0, effort).find(pinned) if need else None
     raise (
         _too_little_room(request, ranked, rules, trial) if spreadable else _unspreadable(ranked, rules, trial)
     )
