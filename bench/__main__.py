@@ -29,8 +29,10 @@ BENCHMARKS = {
     "drain-far": drains.with_round_trips,
     "drain-summaries": drains.without_estimators,
     "drain-names": drains.under_two_names,
+    "drain-dialling": drains.with_estimators_that_dial,
     "failover": changes.mass_failover,
     "rescale": changes.rolling_scale,
+    "moves": changes.moves_in_steps,
     "unmeetable": changes.beside_unmeetable_spreads,
     "overrides": overrides.cost_to_a_drain,
     "lone": drains.lone_binding,
@@ -49,24 +51,39 @@ BENCHMARKS = {
     "commands": commands.on_dumps,
     "status": commands.status_of_a_fleet,
 }
+#: Each command and feature is run small, and then ten times as large.
+AT_TWO_SIZES = {
+    "drain-names",
+    "drain-dialling",
+    "moves",
+    "overrides",
+    "features",
+    "preemption",
+    "storage",
+    "commands",
+    "status",
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--karmada", type=Path, help="A folder with karmada-scheduler and its estimator.")
-    parser.add_argument("--scale", type=float, default=1, help="Multiplies the size of every input.")
+    parser.add_argument(
+        "--scale", type=float, help="Multiplies every size. Default: 1, and 0.1 too for features."
+    )
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="Default: a new one.")
     options = parser.parse_args()
     if unknown := set(options.names) - set(BENCHMARKS):
         parser.error(f"no benchmark {unknown.pop()}")
     if options.karmada:
         isolate_network()
-    print(f"{os.cpu_count()} cores, seed {options.seed}, scale {options.scale:g}\n")
+    print(f"{os.cpu_count()} cores, seed {options.seed}\n")
     print("| Work | Berth | Karmada | Ratio |\n|---|---|---|---|", flush=True)
     for name in options.names or BENCHMARKS:
-        with Rig(options.karmada, options.scale, options.seed) as rig:
-            BENCHMARKS[name](rig)
+        for size in [options.scale] if options.scale else [0.1, 1] if name in AT_TWO_SIZES else [1]:
+            with Rig(options.karmada, size, options.seed) as rig:
+                BENCHMARKS[name](rig)
 
 
 main()

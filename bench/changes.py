@@ -3,13 +3,18 @@
 import time
 from statistics import median
 
+from msgspec.structs import replace
+
 from bench.drains import Fleet, as_settled, drain
 from bench.figures import longest_stall, row, until_idle
 from bench.rig import BERTH, Rig
 from bench.watch import Watch
+from berth_kube.selectors import Taint
 from berth_sandbox.api import Json
 from berth_sandbox.process import wait_for
-from tests.support.objects import DYNAMIC, binding, cluster, placed, spread
+from berth_scheduler.api.policy import Options
+from tests.support.objects import DYNAMIC, binding, cluster, spread
+from tests.support.simulated import Plane
 from tests.support.stage import metric
 
 
@@ -25,7 +30,6 @@ def mass_failover(rig: Rig) -> None:
         tasks = [task | {"replicas": each["spec"]["replicas"] - kept}]
         fleet.bindings[number] = _edited(each, _shared_out(rig, kept, others), gracefulEvictionTasks=tasks)
     drain(fleet, f"Fail {count:,} over from one of 10 clusters, estimators of {nodes:,} nodes")
-    assert not any(lost in placed(each) for each in fleet.checked())
 
 
 def rolling_scale(rig: Rig) -> None:
@@ -37,6 +41,29 @@ def rolling_scale(rig: Rig) -> None:
             each, _shared_out(rig, was, fleet.names), replicas=was + rig.rng.randint(1, 5)
         )
     drain(fleet, f"Scale up {count:,} that are running, 10 estimators of {nodes:,} nodes")
+
+
+def moves_in_steps(rig: Rig) -> None:
+    """The engine in the tests' simulation, whose own time is counted too."""
+    count, options = rig.scaled(1000), replace(Options(), rebalance=True)
+    plane = Plane(
+        m1=10**5,
+        m2=10**5,
+        rebalance_after=1,
+        settings={"policy_defaults": options, "max_concurrent_moves": 200},
+    )
+    plane.put_cluster("m1", taints=(Taint("outage", effect="NoExecute"),))
+    for number in range(count):
+        plane.submit(f"w{number}", rig.rng.choice([4, 6, 12]), ready_after=0)
+    plane.run(2).put_cluster("m1", taints=())
+    began = time.process_time()
+    while plane.reasons().count("MoveSucceed") < count:
+        plane.run(1)
+    row(
+        f"{count:,} workloads return to a cluster in steps: CPU for each",
+        (time.process_time() - began) * 1000 / count,
+        "ms",
+    )
 
 
 def beside_unmeetable_spreads(rig: Rig) -> None:

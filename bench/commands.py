@@ -40,6 +40,11 @@ def on_dumps(rig: Rig) -> None:
         seconds, answer = _run("capacity", one, dump)
         assert answer["workloads"][0]["room"] == inputs.Oracle(nodes, its_pods).fits(specs[0])
         row(f"berth capacity, {size}", seconds, "s")
+        row(
+            "berth explain on the same",
+            _timed("explain", "w0", *(f"-f{each}" for each in (one, plane, dump)))[0],
+            "s",
+        )
         seconds, answer = _run("plan", _save(rig, "apps.json", apps), plane, dump)
         assert [each["planned"] for each in answer["workloads"]] == [{"m1": 3}] * len(apps)
         row(f"berth plan of {len(apps):,} workloads on the same", seconds, "s")

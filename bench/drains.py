@@ -15,10 +15,11 @@ from bench.rig import BERTH, Rig
 from bench.watch import LONG_AGO, Watch
 from berth_kube import kinds
 from berth_sandbox.api import Json
-from berth_sandbox.process import wait_for
-from berth_sandbox.servers import Program
+from berth_sandbox.process import free_port, wait_for
+from berth_sandbox.servers import Program, script
 from berth_scheduler.api.binding import RESOURCE_BINDINGS
 from berth_scheduler.api.placement import parse_placement
+from tests.support.dialling import Hub, agent
 from tests.support.objects import APPLIED, binding_of_workload, cluster, condition, placed, thing, workload
 from tests.support.relay import Relay
 from tests.support.stage import clear
@@ -87,10 +88,35 @@ class Fleet:
         for each in found:
             assert condition(each)["status"] == "True"
             assert sum(placed(each).values()) == each["spec"]["replicas"]
+            evictions = each["spec"].get("gracefulEvictionTasks", ())
+            assert not any(task["fromCluster"] in placed(each) for task in evictions)
         return found
 
     def _port_for(self, port: int) -> int:
         return self.rig.enter_context(Relay(port, self._round_trip)).port if self._round_trip else port
+
+
+class DiallingFleet(Fleet):
+    """Its estimators dial the scheduler, over mutual TLS."""
+
+    @contextmanager
+    def estimators(self, side: str) -> Iterator[list[Program]]:
+        assert self.member
+        self._hub, self._port = Hub(self.rig.folder), free_port()
+        command = [script("berth-estimator"), f"--kubeconfig={self.member.kubeconfig}"]
+        started = []
+        for name in self.names:
+            self.plane.patch(cluster(name), {"spec": {"syncMode": "Pull"}})
+            flags = self._hub.estimator_flags(self._port, agent(name))
+            started.append(Program(self.rig, [*command, f"--cluster-name={name}", *flags], None))
+        for each in started:
+            each.process.wait_until(
+                lambda each=each: "cannot reach a scheduler" in each.process.output(), 120
+            )
+        yield started
+
+    def scheduler(self, side: str, *flags: str) -> Program:
+        return super().scheduler(side, *flags, *self._hub.scheduler_flags(self._port))
 
 
 def as_settled(found: Json) -> Json:
@@ -163,6 +189,14 @@ def with_round_trips(rig: Rig) -> None:
     )
 
 
+def with_estimators_that_dial(rig: Rig) -> None:
+    count, nodes, rig.sides = rig.scaled(1000), rig.scaled(2000), [BERTH]
+    drain(
+        DiallingFleet(rig, 10, count, nodes),
+        f"Drain {count:,}, 10 estimators of {nodes:,} nodes that dial out",
+    )
+
+
 def without_estimators(rig: Rig) -> None:
     count = rig.scaled(1000)
     drain(Fleet(rig, 100, count), f"Drain {count:,} over 100 clusters, no estimators", with_limit=True)
@@ -176,6 +210,7 @@ def under_two_names(rig: Rig) -> None:
     for side in rig.sides:
         with fleet.estimators(side):
             fleet.submit()
+            time.sleep(2)
             watch = Watch(fleet.plane)
             schedulers = [fleet.scheduler(side, f"--scheduler-name={name}") for name in "ab"]
             rate[side] = count / (watch.until(count) - watch.first_write)

@@ -50,6 +50,7 @@ class Observer:
             self._index(binding.key, None, binding)
             engine.unreserve(binding.key)
             engine.ledger.rebuild(binding)
+            engine.rivals.rebuild(binding)
             scheduled = binding.scheduled
             if scheduled.reason == Reason.UNSCHEDULABLE and binding.belongs_to(self._name):
                 engine.unschedulable.put_refused_earlier(binding)

@@ -11,8 +11,8 @@ version, so a placement that comes too late then fails.
 import math
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from berth_kube.model import ordinal
 from berth_scheduler.api.binding import Binding
@@ -21,7 +21,7 @@ from berth_scheduler.engine.outcomes import Annotate, Change, Place, Plan, Wait
 from berth_scheduler.engine.ports import Objects
 from berth_scheduler.engine.timers import Timers
 from berth_scheduler.placement.model import Decision, Reason
-from berth_scheduler.room.displacement import displaces, footprint_of
+from berth_scheduler.room.displacement import Footprint, displaces, footprint_of
 from berth_scheduler.workloads.requirements import declared
 
 #: A scheduler that uses no ticket for this long loses them.
@@ -35,10 +35,10 @@ RETRY_SECONDS = 1.0
 MOST_REMOVALS = 15
 WATCH_SECONDS = 0.01
 #: Behind this many tickets, room is taken to be tight.
-MOST_COMPARED = 256
+MOST_COMPARED = 1024
 
 
-@dataclass(slots=True)
+@dataclass
 class _Held:
     binding: Binding
     replicas: int
@@ -47,6 +47,13 @@ class _Held:
     since: float
     removals_tried: int = 0
     removal_tried_at: float = -math.inf
+
+    @cached_property
+    def footprint(self) -> Footprint | None:
+        try:
+            return footprint_of(declared(self.binding))
+        except ValueError:  # then its scheduler can place nothing
+            return None
 
 
 class Rivals:
@@ -76,6 +83,12 @@ class Rivals:
             self._tickets[key] = _Held(new, new.ticket.replicas, number, self._timers.now())
             if new.scheduler_name == self._name:
                 self._wake_once_watched(key)
+
+    def rebuild(self, binding: Binding) -> None:
+        """For a new leader, after `observe`: the others have known of it since it was made or placed."""
+        since = (binding.generation == 1 and binding.created) or binding.last_scheduled
+        if since and binding.scheduler_name == self._name:
+            self._known_since = min(self._known_since, since + 1)  # the times are cut to whole seconds
 
     def admit(self, plan: Plan) -> Place | Annotate | Wait:
         """What comes of a plan that writes a spec. Unless that is `Place`, the binding is woken in time."""
@@ -124,8 +137,8 @@ class Rivals:
         counts, now = self._bindings_by_name, self._timers.now()
         if new:
             counts[new.scheduler_name] += 1
-            if new.scheduler_name == self._name:  # one that a former leader placed has been there for longer
-                self._known_since = min(self._known_since, now, (not old and new.last_scheduled) or now)
+            if new.scheduler_name == self._name:
+                self._known_since = min(self._known_since, now)
         if old:
             counts[old.scheduler_name] -= 1
             if not counts[old.scheduler_name]:
@@ -181,8 +194,7 @@ def _slack(change: Change, added: dict[str, int]) -> int:
 
 def _is_tight(binding: Binding, earlier: list[_Held], slack: int) -> bool:
     """Unless all of `earlier` together would fit in `slack`."""
-    own, taken = footprint_of(declared(binding)), 0
-    for each in earlier[:MOST_COMPARED]:
-        with suppress(ValueError):
-            taken += each.replicas * displaces(footprint_of(declared(each.binding)), own)
-    return taken > slack or len(earlier) > MOST_COMPARED
+    if len(earlier) > MOST_COMPARED:
+        return True
+    own = footprint_of(declared(binding))
+    return sum([each.replicas * displaces(each.footprint, own) for each in earlier if each.footprint]) > slack
