@@ -7,9 +7,9 @@ requests are served meanwhile.
 import asyncio
 import math
 import random
-from collections.abc import AsyncGenerator, Callable, Iterable
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from prometheus_client import Gauge
@@ -17,16 +17,13 @@ from prometheus_client import Gauge
 from berth_kube.client import ApiError, Client, error_of
 from berth_kube.clock import now
 from berth_kube.decoding import decoder
-from berth_kube.model import Model, Object, Resource
+from berth_kube.json_lists import Objects
+from berth_kube.lister import Lister, Part, Parts
+from berth_kube.model import Model, Object, Resource, ordinal
 from berth_kube.pacing import Backoff
-from berth_kube.protobuf_lists import MEDIA_TYPE, short_lists
 from berth_kube.store import Store, name_of
 from berth_kube.turns import Turn
 
-PAGE_SIZE = 1000
-#: Larger pages cost the server less. Nothing is served during a first list, so it can afford their pauses.
-CACHED_PAGE_SIZE = 2500
-PAGE_TIMEOUT = 60.0
 #: A watch is dead if it is not accepted in this long, or is silent for the grace after it should have ended.
 ACCEPT_SECONDS = 7.5
 WATCH_GRACE = 2.5
@@ -45,68 +42,16 @@ CACHE_AGE = Gauge("berth_cache_age_seconds", "Time since a cache was known to be
 T = TypeVar("T")
 
 
-class _ListMeta(Model, frozen=True):
-    resource_version: str = ""
-    next_page: str = msgspec.field(default="", name="continue")
-
-
-class _Page(Model, frozen=True):
-    metadata: _ListMeta = _ListMeta()
-    items: list[msgspec.Raw] | None = None
-
-
 class _Event(Model, frozen=True):
     type: str
     object: msgspec.Raw
 
 
-class Part(NamedTuple, Generic[T]):
-    """Some of a list's objects."""
-
-    #: The list's resource version, if this part tells it.
-    version: str
-    #: The key and resource version of each, and what `shrink` needs if that version is news.
-    objects: Iterable[tuple[str, int, Any]]
-    shrink: Callable[[Any], T]
-
-
-_decode_page = decoder(_Page)
 _decode_event = decoder(_Event)
 
 
-async def list_pages(
-    client: Client, path: str, *, from_cache: bool = False, **params: str
-) -> AsyncGenerator[tuple[list[msgspec.Raw], str], None]:
-    """Each page's objects and the list's version. The next page is fetched while the caller works.
-
-    `from_cache` spares etcd and is twice as fast, but the list may be a moment old.
-    """
-
-    def fetch(token: str) -> asyncio.Task[bytes]:
-        query = {**params, "limit": str(CACHED_PAGE_SIZE if from_cache else PAGE_SIZE), "continue": token}
-        if from_cache and not token:  # version 0 would do the same, but in one vast page
-            query |= {"resourceVersion": "1", "resourceVersionMatch": "NotOlderThan"}
-        return asyncio.create_task(client.request("GET", path, params=query, timeout=PAGE_TIMEOUT))
-
-    coming = fetch("")
-    try:
-        while True:
-            page = _decode_page(await coming)
-            if page.metadata.next_page:
-                coming = fetch(page.metadata.next_page)
-            yield page.items or [], page.metadata.resource_version
-            if not page.metadata.next_page:
-                return
-    finally:
-        coming.cancel()
-        await asyncio.gather(coming, return_exceptions=True)
-
-
 class Informer(Store[T]):
-    """An `optional` kind that cannot be read counts as empty, and is tried again now and then.
-
-    With `read_protobuf`, which raises ValueError for a list that it cannot read, JSON is the second choice.
-    """
+    """An `optional` kind that cannot be read counts as empty, and is tried again now and then."""
 
     def __init__(
         self,
@@ -117,6 +62,7 @@ class Informer(Store[T]):
         *,
         namespace: str = "",
         label_selector: str = "",
+        field_selector: str = "",
         optional: bool = False,
         salvage: Callable[[str, T | None, str], T] | None = None,
         read_protobuf: Callable[[bytes], Part[T]] | None = None,
@@ -130,11 +76,12 @@ class Informer(Store[T]):
         #: The cache holds every change up to this resource version.
         self.version = ""
         #: The same, but kept when `version` is given up.
-        self._newest = "1"
-        self._read_protobuf = read_protobuf
+        self._newest = 0
         self._client = client
         self._path = resource.path(namespace)
-        self._params = {"labelSelector": label_selector} if label_selector else {}
+        selectors = {"labelSelector": label_selector, "fieldSelector": field_selector}
+        self._params = {name: selector for name, selector in selectors.items() if selector}
+        self._lister = Lister(client, self._path, self._params, self._json_part, read_protobuf)
         self._optional = optional
         self._backoff = Backoff(MAX_OPTIONAL_BACKOFF if optional else MAX_REQUIRED_BACKOFF)
         self._failing_since: float | None = None
@@ -178,37 +125,23 @@ class Informer(Store[T]):
                     self._backoff.reset()
 
     async def _list(self) -> None:
-        if self._read_protobuf:
-            try:
-                await self._take_list(self._streamed(self._read_protobuf))
-                return
-            except (ApiError, ValueError) as error:
-                self._log.debug("listing in pages instead of one stream", error=str(error))
-        await self._take_list(self._paged())
+        if self.synced.is_set():  # what `advance` took in may be newer than the watch
+            newest = max(self._newest, max(self._versions.values(), default=0))
+            await self._lister.again(self._take_list, newest, len(self._versions))
+        else:
+            await self._lister.first(self._take_list)
 
-    async def _streamed(self, read: Callable[[bytes], Part[T]]) -> AsyncGenerator[Part[T], None]:
-        """From the server's cache, which must have caught up with ours."""
-        params = self._params | {"resourceVersion": self._newest, "resourceVersionMatch": "NotOlderThan"}
-        async with aclosing(self._client.chunks(self._path, params, PAGE_TIMEOUT, MEDIA_TYPE)) as chunks:
-            async for data in short_lists(chunks):
-                yield read(data)
+    def _json_part(self, objects: Objects) -> Part[T]:
+        texts, version = objects
+        return Part(
+            version, ((each.key, each.version, each) for each in map(self._read, texts)), self._shrunk
+        )
 
-    async def _paged(self) -> AsyncGenerator[Part[T], None]:
-        # A relist must not go back in time, and a server may be unable to continue a list from its cache.
-        is_first = not self.synced.is_set() and self._failing_since is None
-        async with aclosing(
-            list_pages(self._client, self._path, from_cache=is_first, **self._params)
-        ) as pages:
-            async for objects, version in pages:
-                arrivals = ((each.key, each.version, each) for each in map(self._read, objects))
-                yield Part(version, arrivals, self._shrunk)
-
-    async def _take_list(self, parts: AsyncGenerator[Part[T], None]) -> None:
+    async def _take_list(self, parts: Parts[T]) -> None:
         unseen, list_version, turn = set(self._versions), "", Turn()
         async with aclosing(parts):
             async for told, objects, shrink in parts:
-                if told:
-                    list_version = self._newest = told
+                list_version = told or list_version
                 for key, version, found in objects:
                     if turn.is_over:
                         await turn.wait_for_next()
@@ -216,7 +149,7 @@ class Informer(Store[T]):
                     if not version or version != self._versions.get(key):
                         self._put(key, version, shrink, found)
         await turn.map(self._remove, unseen)
-        self.version = list_version
+        self.version, self._newest = list_version, ordinal(list_version)
         self._heard_at = now()
         self.synced.set()
 
@@ -244,7 +177,7 @@ class Informer(Store[T]):
             raise ApiError(0, "Unreachable", "API server unreachable: a watch went silent") from None
         finally:
             self._heard_at, self._overdue_at = now() - self.age, -math.inf
-            self._newest = self.version or self._newest
+            self._newest = ordinal(self.version) or self._newest
             lane.cancel(self)
 
     async def _follow(self, stream: AsyncGenerator[list[bytes], None], seconds: int) -> None:

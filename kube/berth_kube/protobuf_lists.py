@@ -1,7 +1,4 @@
-"""A whole list in Kubernetes' protobuf encoding, cut into short lists as it arrives.
-
-One request costs the server a third of what pages do, since it walks the rest of its cache for every page.
-"""
+"""A whole list in Kubernetes' protobuf encoding, cut into short lists as it arrives."""
 
 from collections.abc import AsyncGenerator, AsyncIterator
 

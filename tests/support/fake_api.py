@@ -48,6 +48,8 @@ class FakeApi:
         #: By the path of their collection, then by name.
         self.objects = defaultdict(dict)
         self.version, self.watches = 1, []
+        #: Whether it has a cache to list from, which ignores a limit.
+        self.has_cache = True
         self._history, self._compacted = [], 0
 
     def put(self, path, name, **parts):
@@ -73,8 +75,10 @@ class FakeApi:
                 watch.inbox.put_nowait(ApiError(0, "Unreachable", "connection reset"))
 
     def answer(self, method, path, body, params):
+        if "resourceVersion" in params and (self.has_cache or "limit" not in params):
+            return self._page(path, 0, len(self.objects[path]))
         if "limit" in params:
-            return self._page(path, int(params["continue"] or 0), int(params["limit"]))
+            return self._page(path, int(params.get("continue") or 0), int(params["limit"]))
         collection, name = (path, body["metadata"]["name"]) if method == "POST" else path.rsplit("/", 1)
         stored = self.objects[collection].get(name)
         if not stored and method != "POST":
@@ -127,6 +131,9 @@ class FakeClient(Client):
                     await self.after(request)
                 return answer
         raise ApiError(0, "Unreachable", "timed out")
+
+    async def chunks(self, path, params, idle, accept):
+        yield await self.send("GET", path, params=params, timeout=idle)
 
     async def lines(self, path, params, idle):
         await self._arrive("WATCH", path)

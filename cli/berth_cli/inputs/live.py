@@ -17,7 +17,7 @@ from berth_cli.terminal import progress
 from berth_estimator.cluster.source import Source
 from berth_kube.client import ApiError, Client
 from berth_kube.credentials import CredentialsError, Kubeconfig
-from berth_kube.informer import list_pages
+from berth_kube.json_lists import list_pages
 from berth_kube.model import Model, Resource
 from berth_scheduler.api.cluster import CLUSTERS, unreadable_cluster
 from berth_scheduler.placement.wording import listing

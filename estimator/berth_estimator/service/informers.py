@@ -79,11 +79,10 @@ class _SourceInformer(Informer[Any]):
             source.resource,
             source.model,
             source.shrink,
+            field_selector=source.field_selector,
             optional=source.optional,
             # A pod that can no longer be read at all is still where it was.
             salvage=(lambda _key, last, _error: last) if is_pods else None,
             read_protobuf=read_pods if is_pods else None,
         )
         self.handlers = source.handlers
-        if source.field_selector:
-            self._params["fieldSelector"] = source.field_selector

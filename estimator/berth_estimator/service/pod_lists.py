@@ -10,7 +10,7 @@ import msgspec
 from google.protobuf.message import DecodeError, Message
 
 from berth_estimator.cluster.pods import PodRecord, bound_like, pattern_of, pod_record
-from berth_kube.informer import Part
+from berth_kube.lister import Part
 from berth_kube.model import Meta, ordinal
 from berth_kube.pods import Container, Pod, PodSpec, PodStatus
 from berth_proto.generated import pods_pb2 as wire

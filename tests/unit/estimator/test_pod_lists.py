@@ -10,7 +10,7 @@ from google.protobuf.json_format import ParseDict
 from berth_estimator.cluster.pods import pod_record
 from berth_estimator.service.pod_lists import read_pods
 from berth_kube import kinds
-from berth_kube.client import ApiError
+from berth_kube.client import JSON, ApiError
 from berth_kube.informer import Informer
 from berth_kube.pods import Pod
 from berth_proto.generated import pods_pb2 as wire
@@ -50,6 +50,9 @@ class Streaming(FakeClient):
         self.api.put(PODS, "json")
 
     async def chunks(self, path, params, idle, accept):
+        if accept == JSON:
+            yield await self.send("GET", path, params=params)
+            return
         self.asked.append(params)
         yield b""
         for at in range(0, len(self.body), self.size):
@@ -65,7 +68,7 @@ async def synced():
     async def start(client):
         informer = Informer(client, kinds.PODS, Pod, pod_record, read_protobuf=read_pods)
         tasks.append(asyncio.create_task(informer.run()))
-        await asyncio.wait_for(informer.synced.wait(), 1)
+        await asyncio.wait_for(informer.synced.wait(), 5)
         return informer
 
     yield start
@@ -115,7 +118,8 @@ async def test_json_takes_over_and_leaves_nothing_of_the_attempt(synced, body, e
     assert list((await synced(Streaming(body, error=error))).items) == ["json"]
 
 
-async def test_a_relist_is_never_older_than_what_was_seen_and_changes_only_the_difference(synced):
+async def test_a_relist_is_no_older_than_what_was_seen_and_changes_only_the_difference(synced, monkeypatch):
+    monkeypatch.setattr("berth_kube.lister.PAGE_SIZE", 2)
     client = Streaming(listed(encoded("stays"), encoded("changes"), encoded("goes"), version=2))
     informer, api, changed = await synced(client), client.api, []
     seen = api.put(PODS, "watched")["metadata"]["resourceVersion"]

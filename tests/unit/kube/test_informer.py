@@ -4,7 +4,8 @@ import asyncio
 
 import pytest
 
-from berth_kube.informer import CACHE_AGE, CACHED_PAGE_SIZE
+from berth_kube.informer import CACHE_AGE
+from berth_kube.json_lists import PAGE_SIZE
 from tests.support.fake_api import encode, failing, seconds_until, slow
 from tests.support.widgets import WIDGETS, changes_of, informer_of
 
@@ -30,14 +31,14 @@ async def test_handlers_see_each_change_once_and_in_order(api, client, spawn):
 
 
 async def test_it_is_not_synced_before_the_last_page(api, client, spawn):
-    for n in range(CACHED_PAGE_SIZE + 1):
+    for n in range(PAGE_SIZE + 1):
         api.put(WIDGETS, f"w{n}")
-    client.before = slow(10)
+    client.before, api.has_cache = slow(10), False
     spawn((informer := informer_of(client)).run())
-    await asyncio.sleep(15)
-    assert (len(informer.items), informer.synced.is_set()) == (CACHED_PAGE_SIZE, False)
+    await asyncio.sleep(25)
+    assert (len(informer.items), informer.synced.is_set()) == (PAGE_SIZE, False)
     await informer.synced.wait()
-    assert len(informer.items) == CACHED_PAGE_SIZE + 1
+    assert len(informer.items) == PAGE_SIZE + 1
 
 
 @pytest.mark.parametrize("status", [0, 403, 404, 429, 500, 504])
