@@ -15,6 +15,7 @@ from berth_contract.demand import Demand, Part, Question
 from berth_estimator.counting import sets
 from berth_kube.pods import Pod, PodTemplate
 from berth_kube.quantity import scarcest
+from berth_kube.turns import Turn
 from berth_sandbox.api import Json
 from tests.support.member_objects import STUCK
 from tests.support.members import FedMember, question
@@ -105,7 +106,12 @@ def _deletion_beside_pending(rig: Rig) -> None:
     selectors = {}, {"pool": "none"}
     for n in range(count):
         member.put(pod(f"p{n}", labels={"own": str(n)}, status=STUCK, nodeSelector=selectors[n * 2 // count]))
-    row(f"Taking in {count:,} Pending pods with labels of their own", _cpu_ms(member.tick, [1]), "ms")
+    turns: list[float] = []
+    is_done: list[bool] = []
+    while not any(is_done):
+        turns.append(_cpu_ms(lambda turn: is_done.append(member.tick(1, turn.pause)), [Turn()]))
+    row(f"Taking in {count:,} Pending pods with labels of their own", sum(turns), "ms")
+    row("The same: the longest turn", max(turns), "ms")
 
     def delete(each: Json) -> None:
         member.delete(each)
