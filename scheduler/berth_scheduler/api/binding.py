@@ -245,6 +245,11 @@ class Binding(Model, frozen=True, kw_only=True):
     def ready_in(self, cluster: str) -> int:
         return self.progress[cluster].ready if cluster in self.progress else 0
 
+    def lags_in(self, target: Target) -> bool:
+        """Whether replicas there are not known to be Ready, or are being replaced."""
+        progress = self.progress.get(target.name)
+        return target.replicas > progress.ready or progress.is_rolling if progress else target.replicas > 0
+
     def serving_in(self, cluster: str) -> int:
         """Like `ready_in`, but a healthy kind that counts no pods is taken to have them all."""
         progress = self.progress.get(cluster)

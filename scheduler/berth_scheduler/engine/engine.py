@@ -95,6 +95,8 @@ class Engine:
         self._lifted: dict[str, list[str]] = {}
         #: Settled bindings that are left to break a spread constraint.
         self.breaches: set[str] = set()
+        #: The bindings, of any scheduler, that lag in some cluster.
+        self.lagging: dict[str, Binding] = {}
         self._doubted: dict[str, Plan] = {}
         self._moves: dict[str, dict[MoveSource, Move]] = {}
 

@@ -17,7 +17,7 @@ from berth_scheduler.workloads.templates import Workload
 from berth_scheduler.workloads.variants import Sources, Variants
 
 #: Long work is done in slices of this many bindings or timers, between which the driver does other things.
-SLICE = 500
+SLICE = 200
 
 
 class Observer:
@@ -171,7 +171,7 @@ class Observer:
         """Gives a new estimator the reservations and wake-ups that stand for its cluster."""
         for each in self._engine.ledger.holding(cluster):
             estimator.reserve(each.workload, self._engine.reserved_pods(each), each.count)
-        self._engine.unschedulable.resync(cluster, estimator)
+        self._passes.append(self._engine.unschedulable.resync(cluster))
 
     def reservation_ended(self, cluster: str, workload: str, *, refused: bool) -> None:
         self._engine.ledger.ended(cluster, self._binding_of_workload.get(workload, ""), refused=refused)
@@ -189,6 +189,10 @@ class Observer:
         if new:
             self._binding_of_workload[new.resource.identity] = key
             self._engine.fleet.note_targets(new)
+        if new and any(map(new.lags_in, new.targets)):
+            self._engine.lagging[key] = new
+        else:
+            self._engine.lagging.pop(key, None)
         self._engine.rivals.observe(key, old, new)
         self._tell_listeners(key, new)
 

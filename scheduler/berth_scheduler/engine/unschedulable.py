@@ -134,9 +134,13 @@ class Unschedulable:
         for key in sorted(self._by_group.get(group, set()) - {by}):
             self._wake(key)
 
-    def resync(self, cluster: str, estimator: Estimator) -> None:
-        for waiter in self._by_cluster.get(cluster, {}).values():
-            self._set_wakeup(waiter, cluster, estimator)
+    def resync(self, cluster: str) -> Iterator[None]:
+        """Gives a new estimator its wake-ups. It yields after each."""
+        for key in list(self._by_cluster.get(cluster, ())):
+            waiter, estimator = self._by_cluster.get(cluster, {}).get(key), self._estimators.get(cluster)
+            if waiter and estimator:
+                self._set_wakeup(waiter, cluster, estimator)
+                yield
 
     def recheck(self, cluster: str) -> None:
         """Room may have grown there. Berth's estimator says so itself, and says for whom."""

@@ -57,9 +57,9 @@ class StuckReplicas:
 
     def suspects(self) -> list[Suspect]:
         suspects, histories = [], {}
-        for binding in self._engine.objects.bindings.values():
-            lagging = [each.name for each in binding.targets if _lags(binding, each.name, each.replicas)]
-            if not lagging or not self._may_move(binding):
+        for binding in self._engine.lagging.values():
+            lagging = [each.name for each in binding.targets if binding.lags_in(each)]
+            if not self._may_move(binding):
                 continue
             workload, known = self._engine.workloads.of(binding), self._histories.get(binding.key)
             template = workload.demand if workload else b""
@@ -138,11 +138,6 @@ class StuckReplicas:
             applied = applied_placement(binding.applied_placement)
             return applied is not None and applied.strategy.follows_room
         return False
-
-
-def _lags(binding: Binding, cluster: str, assigned: int) -> bool:
-    progress = binding.progress.get(cluster)
-    return assigned > binding.ready_in(cluster) or bool(progress and progress.is_rolling)
 
 
 def _listed(move: Move) -> str:

@@ -33,7 +33,7 @@ def gauges(engine: Engine, queue: WorkQueue) -> metrics.Gauges:
     reasons = Counter(engine.unschedulable.reasons())
     reserved = {name: sum(engine.ledger.account(name).demands.values()) for name in engine.world.clusters}
     unready = dict.fromkeys(engine.world.clusters, 0)
-    for binding in engine.objects.bindings.values():
+    for binding in engine.lagging.values():
         for target in binding.targets if binding.progress else ():
             if (count := binding.unready_in(target)) and target.name in unready:
                 unready[target.name] += count
