@@ -57,7 +57,8 @@ class Outlooks:
     def settle(self, outlook: Outlook, pause: Pause = never) -> bool:
         if self._elastic_is_stale:
             self._refresh_elastic_nodes()
-        self.reservations.readmit()
+        if not self.reservations.readmit(pause):
+            return False
         if self.pending.changed:
             for key in self.pending.changes():
                 group = self.pending.groups.get(key)

@@ -58,6 +58,8 @@ class Reservations:
         self._suspects: set[str] = set()
         #: Where admission has changed. "" is everywhere.
         self._to_readmit: set[str] = set()
+        #: The workloads there that are still to be admitted again, in order.
+        self._readmitting: dict[str, None] = {}
 
     def __len__(self) -> int:
         return len(self.by_workload)
@@ -118,14 +120,20 @@ class Reservations:
         if self.by_workload:
             self._to_readmit.add(key.rpartition("/")[0])
 
-    def readmit(self) -> None:
-        if not self._to_readmit:
-            return
-        namespaces, self._to_readmit = self._to_readmit, set()
-        for workload, made in self.by_workload.items():
-            for asker, reservation in made.items():
-                if "" in namespaces or reservation.demand.namespace in namespaces:
-                    self._admit_again(asker, workload, reservation)
+    def readmit(self, pause: Callable[[], bool]) -> bool:
+        """Whether it has finished."""
+        if namespaces := self._to_readmit:
+            self._to_readmit = set()
+            for workload, made in self.by_workload.items():
+                if "" in namespaces or any(each.demand.namespace in namespaces for each in made.values()):
+                    self._readmitting[workload] = None
+        for workload in list(self._readmitting) if self._readmitting else ():
+            del self._readmitting[workload]
+            for asker, reservation in self.by_workload.get(workload, {}).items():
+                self._admit_again(asker, workload, reservation)
+            if pause():
+                return False
+        return True
 
     def _admit_again(self, asker: Asker, workload: str, reservation: Reservation) -> None:
         reservation.shapes = admit(self._tables, reservation.demand, workload).shapes

@@ -3,8 +3,8 @@
 import pytest
 
 from berth_estimator.counting import assumed
-from tests.support.member_objects import STUCK
-from tests.support.members import FedMember
+from tests.support.member_objects import STUCK, limit_range
+from tests.support.members import FedMember, question
 from tests.support.objects import node, pod, template
 
 PODS = 40
@@ -62,3 +62,12 @@ def test_room_for_them_all_at_once_is_taken_in_steps_too(counts):
     member.put(node("vast", PODS + 1))
     assert max(counts_in_each_step(lambda pause: member.settle(None, pause), counts)) == 1
     assert member.ask(template()).free == 2
+
+
+def test_reservations_are_admitted_again_in_steps():
+    member = FedMember(node("n0", 10))
+    for number in range(3):
+        member.reserve(question(template(cpu=None), f"apps/Deployment/default/w{number}"), 1)
+    member.put(limit_range(defaultRequest={"cpu": "2"}))
+    assert not member.settle(None, lambda: True)
+    assert member.ask(template()).free == 4
