@@ -46,7 +46,7 @@ class Decider:
         if uses_template and (unread := self.objects.unread_workload(binding)):
             return Fetch(unread=unread)
         if decision is None:
-            return Fetch(survey.unanswered)
+            return Fetch(survey.unanswered, has_paused=not survey.unanswered)
         if survey.lowered and (extra or decision.was_pinched):
             return Fetch(survey.lowered)
         return decision
@@ -64,7 +64,7 @@ class Decider:
             return refusal
         survey = self.survey(binding, without_reservations=True)
         if (unhindered := decide(request, self.world, survey)) is None:
-            return Fetch(survey.unanswered)
+            return Fetch(survey.unanswered, has_paused=not survey.unanswered)
         if unhindered.reason is not Reason.SUCCESS:
             return refusal
         blame = wording.reserved_for(self.ledger.largest_holder(clusters, beside=binding))

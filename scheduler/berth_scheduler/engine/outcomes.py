@@ -148,6 +148,8 @@ class Fetch:
     #: Each with the cluster to ask.
     questions: Sequence[tuple[str, Question]] = ()
     unread: Unread | None = None
+    #: A long search has paused. It goes on from there, even in another batch.
+    has_paused: bool = False
 
 
 Outcome = Place | Wait | Retry | Skip | Annotate | Fetch

@@ -83,7 +83,8 @@ class Effort:
             runs[:] = [*runs[1 - VARIANTS :], fresh]
         run = runs[-1]
         run.go_on(STRETCH, self._left)
-        if run.spent > self._left:  # it would do no better with the room as it is by now
+        # Room may have grown meanwhile, but a search that starts again for that every time never ends.
+        if run.spent > self._left or (not run.exploration and len(runs) == VARIANTS):
             run.room = fresh.room
         if not run.settles(fresh.room, need):
             raise Unfinished

@@ -82,7 +82,9 @@ class Batches:
                     continue
                 outranked = bool(put_off) and next(iter(put_off)).priority > claim.priority
                 fetch = Fetch() if len(put_off) >= most_put_off else self._attempt(claim, outranked=outranked)
-                if fetch:
+                if fetch and fetch.has_paused and self._queue.has_any_above(claim.priority - 1):
+                    self._finish(claim, Plan(), Result.OUTDATED, self._began)  # to the back of its equals
+                elif fetch:
                     put_off[claim] = fetch
                 await asyncio.sleep(0)
             # Where each placement voids the next one's answers, asking for them all would be quadratic.

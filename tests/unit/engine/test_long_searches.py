@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from msgspec.structs import replace
 
 from berth_scheduler.engine.outcomes import Fetch
@@ -39,16 +40,18 @@ def test_it_ends_as_it_would_have_in_one_go(monkeypatch):
     assert {each.reason for count, each in paused if count > 1} == {"Success", "SchedulerError"}
 
 
-def test_room_that_keeps_growing_does_not_keep_it_from_giving_up(monkeypatch):
-    monkeypatch.setattr(effort, "BUDGET", 10_000)
-    fleet, cpus = grid(1), iter(range(100, 3000))
+@pytest.mark.parametrize(("size", "values", "ending"), [(100, 20, "gave up"), (25, 8, "no choice")])
+def test_room_that_keeps_growing_does_not_keep_it_from_ending(monkeypatch, size, values, ending):
+    monkeypatch.setattr(effort, "BUDGET", 30_000)
+    monkeypatch.setattr(effort, "STRETCH", 500)
+    fleet, cpus = grid(1, size, values), iter(range(100, 3000))
 
     def grow():
         summary = as_cluster(cluster("c0", next(cpus))).summary
         fleet.world.clusters["c0"] = replace(fleet.world.clusters["c0"], summary=summary)
 
-    count, decision = stretches(fleet, dense(12), grow)
-    assert count > 3 and decision.message.startswith("gave up")
+    count, decision = stretches(fleet, dense(11), grow)
+    assert count > 3 and decision.message.startswith(ending)
 
 
 def test_it_is_repeated_only_for_a_change_that_bears_on_it(monkeypatch):
