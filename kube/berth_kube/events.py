@@ -20,7 +20,7 @@ WRITERS = 8
 TRIES = 3
 MAX_MESSAGE = 1024
 #: The longest that an event makes way for.
-PATIENCE_SECONDS = 10.0
+PATIENCE_SECONDS = 30.0
 
 DROPPED = Counter("berth_events_dropped_total", "Events that were never written.")
 log = structlog.get_logger()
