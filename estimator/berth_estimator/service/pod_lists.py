@@ -38,9 +38,7 @@ def read_pods(data: bytes) -> Part[PodRecord]:
     def shrink(index: int) -> PodRecord:
         if nodes[index] and (pattern := _pattern(as_bound[index])):
             return bound_like(pattern, names[index], created[index], nodes[index])
-        pod = wire.Pod.FromString(whole.items[index])
-        pod.DiscardUnknownFields()
-        return pod_record(_pod(pod))
+        return pod_record(_pod(whole.items[index]))
 
     keys = map("/".join, zip(namespaces, names, strict=True))
     return Part(whole.metadata.resourceVersion, zip(keys, map(ordinal, versions), count()), shrink)
@@ -49,11 +47,13 @@ def read_pods(data: bytes) -> Part[PodRecord]:
 # Lists come in name order, so like pods arrive together and small caches are enough.
 @lru_cache(maxsize=256)
 def _pattern(as_bound: bytes) -> PodRecord | None:
-    return pattern_of(_pod(wire.BoundPod.FromString(as_bound)))
+    return pattern_of(_pod(as_bound))
 
 
-def _pod(pod: wire.Pod | wire.BoundPod) -> Pod:
+def _pod(data: bytes) -> Pod:
     """Pods that differ, as those of a StatefulSet do, still have most of their parts in common."""
+    pod = wire.Pod.FromString(data)
+    pod.DiscardUnknownFields()
     return Pod(
         msgspec.convert(_as_json(pod.metadata), Meta),
         _spec(pod.spec.SerializeToString()),

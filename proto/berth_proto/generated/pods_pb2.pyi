@@ -70,20 +70,31 @@ class BoundPod(_message.Message):
         LABELS_FIELD_NUMBER: _ClassVar[int]
         OWNERREFERENCES_FIELD_NUMBER: _ClassVar[int]
         namespace: str
-        deletionTimestamp: Time
-        labels: _containers.RepeatedCompositeFieldContainer[Label]
+        deletionTimestamp: bytes
+        labels: _containers.RepeatedScalarFieldContainer[bytes]
         ownerReferences: _containers.RepeatedCompositeFieldContainer[OwnerReference]
-        def __init__(self, namespace: _Optional[str] = ..., deletionTimestamp: _Optional[_Union[Time, _Mapping]] = ..., labels: _Optional[_Iterable[_Union[Label, _Mapping]]] = ..., ownerReferences: _Optional[_Iterable[_Union[OwnerReference, _Mapping]]] = ...) -> None: ...
+        def __init__(self, namespace: _Optional[str] = ..., deletionTimestamp: _Optional[bytes] = ..., labels: _Optional[_Iterable[bytes]] = ..., ownerReferences: _Optional[_Iterable[_Union[OwnerReference, _Mapping]]] = ...) -> None: ...
     class Affinity(_message.Message):
         __slots__ = ("podAntiAffinity",)
         PODANTIAFFINITY_FIELD_NUMBER: _ClassVar[int]
-        podAntiAffinity: PodAffinity
-        def __init__(self, podAntiAffinity: _Optional[_Union[PodAffinity, _Mapping]] = ...) -> None: ...
+        podAntiAffinity: bytes
+        def __init__(self, podAntiAffinity: _Optional[bytes] = ...) -> None: ...
     class Volume(_message.Message):
         __slots__ = ("volumeSource",)
         VOLUMESOURCE_FIELD_NUMBER: _ClassVar[int]
         volumeSource: VolumeSource
         def __init__(self, volumeSource: _Optional[_Union[VolumeSource, _Mapping]] = ...) -> None: ...
+    class Container(_message.Message):
+        __slots__ = ("name", "ports", "resources", "restartPolicy")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        PORTS_FIELD_NUMBER: _ClassVar[int]
+        RESOURCES_FIELD_NUMBER: _ClassVar[int]
+        RESTARTPOLICY_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        ports: _containers.RepeatedScalarFieldContainer[bytes]
+        resources: bytes
+        restartPolicy: str
+        def __init__(self, name: _Optional[str] = ..., ports: _Optional[_Iterable[bytes]] = ..., resources: _Optional[bytes] = ..., restartPolicy: _Optional[str] = ...) -> None: ...
     class Spec(_message.Message):
         __slots__ = ("volumes", "containers", "hostNetwork", "affinity", "initContainers", "overhead", "resources")
         VOLUMES_FIELD_NUMBER: _ClassVar[int]
@@ -94,13 +105,13 @@ class BoundPod(_message.Message):
         OVERHEAD_FIELD_NUMBER: _ClassVar[int]
         RESOURCES_FIELD_NUMBER: _ClassVar[int]
         volumes: _containers.RepeatedCompositeFieldContainer[BoundPod.Volume]
-        containers: _containers.RepeatedCompositeFieldContainer[Container]
+        containers: _containers.RepeatedCompositeFieldContainer[BoundPod.Container]
         hostNetwork: bool
         affinity: BoundPod.Affinity
-        initContainers: _containers.RepeatedCompositeFieldContainer[Container]
-        overhead: _containers.RepeatedCompositeFieldContainer[Amount]
-        resources: ResourceRequirements
-        def __init__(self, volumes: _Optional[_Iterable[_Union[BoundPod.Volume, _Mapping]]] = ..., containers: _Optional[_Iterable[_Union[Container, _Mapping]]] = ..., hostNetwork: _Optional[bool] = ..., affinity: _Optional[_Union[BoundPod.Affinity, _Mapping]] = ..., initContainers: _Optional[_Iterable[_Union[Container, _Mapping]]] = ..., overhead: _Optional[_Iterable[_Union[Amount, _Mapping]]] = ..., resources: _Optional[_Union[ResourceRequirements, _Mapping]] = ...) -> None: ...
+        initContainers: _containers.RepeatedCompositeFieldContainer[BoundPod.Container]
+        overhead: _containers.RepeatedScalarFieldContainer[bytes]
+        resources: bytes
+        def __init__(self, volumes: _Optional[_Iterable[_Union[BoundPod.Volume, _Mapping]]] = ..., containers: _Optional[_Iterable[_Union[BoundPod.Container, _Mapping]]] = ..., hostNetwork: _Optional[bool] = ..., affinity: _Optional[_Union[BoundPod.Affinity, _Mapping]] = ..., initContainers: _Optional[_Iterable[_Union[BoundPod.Container, _Mapping]]] = ..., overhead: _Optional[_Iterable[bytes]] = ..., resources: _Optional[bytes] = ...) -> None: ...
     class Condition(_message.Message):
         __slots__ = ("type", "reason")
         TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -108,6 +119,15 @@ class BoundPod(_message.Message):
         type: str
         reason: str
         def __init__(self, type: _Optional[str] = ..., reason: _Optional[str] = ...) -> None: ...
+    class ContainerStatus(_message.Message):
+        __slots__ = ("name", "allocatedResources", "resources")
+        NAME_FIELD_NUMBER: _ClassVar[int]
+        ALLOCATEDRESOURCES_FIELD_NUMBER: _ClassVar[int]
+        RESOURCES_FIELD_NUMBER: _ClassVar[int]
+        name: str
+        allocatedResources: _containers.RepeatedScalarFieldContainer[bytes]
+        resources: bytes
+        def __init__(self, name: _Optional[str] = ..., allocatedResources: _Optional[_Iterable[bytes]] = ..., resources: _Optional[bytes] = ...) -> None: ...
     class Status(_message.Message):
         __slots__ = ("phase", "conditions", "containerStatuses", "initContainerStatuses", "allocatedResources", "resources")
         PHASE_FIELD_NUMBER: _ClassVar[int]
@@ -118,11 +138,11 @@ class BoundPod(_message.Message):
         RESOURCES_FIELD_NUMBER: _ClassVar[int]
         phase: str
         conditions: _containers.RepeatedCompositeFieldContainer[BoundPod.Condition]
-        containerStatuses: _containers.RepeatedCompositeFieldContainer[ContainerStatus]
-        initContainerStatuses: _containers.RepeatedCompositeFieldContainer[ContainerStatus]
-        allocatedResources: _containers.RepeatedCompositeFieldContainer[Amount]
-        resources: ResourceRequirements
-        def __init__(self, phase: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[BoundPod.Condition, _Mapping]]] = ..., containerStatuses: _Optional[_Iterable[_Union[ContainerStatus, _Mapping]]] = ..., initContainerStatuses: _Optional[_Iterable[_Union[ContainerStatus, _Mapping]]] = ..., allocatedResources: _Optional[_Iterable[_Union[Amount, _Mapping]]] = ..., resources: _Optional[_Union[ResourceRequirements, _Mapping]] = ...) -> None: ...
+        containerStatuses: _containers.RepeatedCompositeFieldContainer[BoundPod.ContainerStatus]
+        initContainerStatuses: _containers.RepeatedCompositeFieldContainer[BoundPod.ContainerStatus]
+        allocatedResources: _containers.RepeatedScalarFieldContainer[bytes]
+        resources: bytes
+        def __init__(self, phase: _Optional[str] = ..., conditions: _Optional[_Iterable[_Union[BoundPod.Condition, _Mapping]]] = ..., containerStatuses: _Optional[_Iterable[_Union[BoundPod.ContainerStatus, _Mapping]]] = ..., initContainerStatuses: _Optional[_Iterable[_Union[BoundPod.ContainerStatus, _Mapping]]] = ..., allocatedResources: _Optional[_Iterable[bytes]] = ..., resources: _Optional[bytes] = ...) -> None: ...
     METADATA_FIELD_NUMBER: _ClassVar[int]
     SPEC_FIELD_NUMBER: _ClassVar[int]
     STATUS_FIELD_NUMBER: _ClassVar[int]

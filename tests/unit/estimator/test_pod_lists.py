@@ -140,7 +140,8 @@ def lacking(model, message, path=""):
         return [each for option in model.types for each in lacking(option, message, path)]
     if isinstance(model, types.VarTupleType):
         return lacking(model.item_type, message, path)
-    if not isinstance(model, types.StructType) or message in (wire.Label.DESCRIPTOR, wire.Amount.DESCRIPTOR):
+    is_whole = message in (None, wire.Label.DESCRIPTOR, wire.Amount.DESCRIPTOR)  # unparsed, or a map
+    if is_whole or not isinstance(model, types.StructType):
         return []
     fields, found = dict(message.fields_by_name), []
     if "volumeSource" in fields:
