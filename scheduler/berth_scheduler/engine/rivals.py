@@ -71,9 +71,9 @@ class Rivals:
         self._behind: dict[str, set[str]] = {}
 
     def observe(self, key: str, old: Binding | None, new: Binding | None) -> None:
-        if not (old and new and old.scheduler_name == new.scheduler_name):
-            self._count(old, new)
-        elif old.ticket == new.ticket:
+        if (was := _scheduler_of(old)) != (name := _scheduler_of(new)):
+            self._count(was, name)
+        elif (old and old.ticket) == (new and new.ticket):
             return
         self._end(key, was_used=bool(old and new and old.targets != new.targets))
         if new and new.ticket:
@@ -87,7 +87,7 @@ class Rivals:
     def rebuild(self, binding: Binding) -> None:
         """For a new leader, after `observe`: the others have known of it since it was made or placed."""
         since = (binding.generation == 1 and binding.created) or binding.last_scheduled
-        if since and binding.scheduler_name == self._name:
+        if since and binding.belongs_to(self._name):
             self._known_since = min(self._known_since, since + 1)  # the times are cut to whole seconds
 
     def admit(self, plan: Plan) -> Place | Annotate | Wait:
@@ -133,19 +133,17 @@ class Rivals:
         last_sign = max(ticket.since, self._heard_at.get(ticket.binding.scheduler_name, 0))
         return self._timers.now() >= min(last_sign + PATIENCE_SECONDS, ticket.since + LONGEST_SECONDS)
 
-    def _count(self, old: Binding | None, new: Binding | None) -> None:
-        counts, now = self._bindings_by_name, self._timers.now()
-        if new:
-            counts[new.scheduler_name] += 1
-            if new.scheduler_name == self._name:
-                self._known_since = min(self._known_since, now)
-        if old:
-            counts[old.scheduler_name] -= 1
-            if not counts[old.scheduler_name]:
-                del counts[old.scheduler_name]
-                self._heard_at.pop(old.scheduler_name, None)
-        if self._name not in counts:
-            self._known_since = math.inf
+    def _count(self, was: str, name: str) -> None:
+        counts = self._bindings_by_name
+        if name:
+            counts[name] += 1
+        if was:
+            counts[was] -= 1
+            if not counts[was]:
+                del counts[was]
+                self._heard_at.pop(was, None)
+        is_known = self._name in counts
+        self._known_since = min(self._known_since, self._timers.now()) if is_known else math.inf
 
     def _end(self, key: str, *, was_used: bool) -> None:
         if ticket := self._tickets.pop(key, None):
@@ -168,6 +166,10 @@ class Rivals:
     def _wait(self, key: str, until: float) -> Wait:
         self._timers.set((self, key, Wait), until, lambda: self._wake(key))
         return Wait()
+
+
+def _scheduler_of(binding: Binding | None) -> str:
+    return binding.scheduler_name if binding and binding.is_schedulable else ""
 
 
 def _giving_back(plan: Plan) -> Plan:

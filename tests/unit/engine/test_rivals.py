@@ -44,6 +44,7 @@ def stalled_with_a_ticket(plane, replicas):
 
 def test_a_scheduler_that_is_alone_takes_no_ticket():
     plane = Plane(m1=40)
+    plane.submit("dependency", 0, scheduler_name="other", labels={})
     plane.submit("web", 40)
     assert plane.run(2 * STEP).placed("web") == {"m1": 40}
 
