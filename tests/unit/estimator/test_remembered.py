@@ -3,10 +3,15 @@
 import random
 
 import numpy as np
+import pytest
 
 from berth_estimator.cluster.nodes import CEILING
 from berth_estimator.filters.spare import Spare
+from berth_estimator.service.requests import MAX_RULES, replicas_question
 from berth_kube.quantity import HUGE
+from berth_kube.selectors import Toleration
+from berth_proto.server import karmada
+from tests.support import wire
 from tests.support.members import FedMember, question
 from tests.support.objects import container, node, pod, template
 
@@ -52,3 +57,16 @@ def test_a_resource_that_no_node_has_is_not_remembered():
     member = FedMember(node("n"))
     found = member.ask(template(containers=[container(extra={"example.com/unheard-of": "1"})]))
     assert (found.free, set(found.fits[0].view._spare)) == (0, {"pods"})
+
+
+@pytest.mark.parametrize("tolerations", [1, MAX_RULES - 1])
+def test_a_node_claim_that_was_read_before_still_counts_towards_the_limit_on_rules(tolerations):
+    def read(resources):
+        asking = container(extra={f"example.com/r{number}": "1" for number in range(resources)})
+        spec = {"containers": [asking], "tolerations": [{"key": "k", "operator": "Exists"}] * tolerations}
+        return replicas_question(karmada.ReplicasRequest.FromString(wire.replicas_request("m1", spec)))
+
+    ((shape, _),) = read(MAX_RULES - tolerations).demand.shapes
+    assert shape.spec.tolerations == (Toleration("k", "Exists"),) * tolerations
+    with pytest.raises(ValueError, match=f"more than {MAX_RULES} rules"):
+        read(MAX_RULES - tolerations + 1)
