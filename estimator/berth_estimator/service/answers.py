@@ -31,7 +31,7 @@ async def answer_all(
     def count(question: Question | ValueError) -> tuple[Room, bool]:
         """The room, and whether a quota applies."""
         if isinstance(question, ValueError):
-            metrics.record_requests("Session", "error", (0.0,))
+            metrics.record_request("Session", "error", 0.0)
             return Room(0, uncountable(question).cause), False
         began, key = time.perf_counter(), likeness(member, question) if demands_repeat else question.demand
         if key not in known:

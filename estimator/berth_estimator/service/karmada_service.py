@@ -46,8 +46,7 @@ class KarmadaService:
         if not question.demand.shapes:  # which raises for a bad quantity: that is the caller's fault
             return MAX_COUNT
         free = member.estimate(question if self._assumes else question._replace(assumed=())).free
-        for histogram in metrics.counting(extension_point):
-            histogram.observe(time.perf_counter() - began)
+        metrics.record_count(extension_point, time.perf_counter() - began)
         return free
 
     def _unschedulable(self, data: bytes) -> int:
@@ -70,7 +69,7 @@ def _unary(
         except StatusError as error:
             await context.abort(error.code, str(error))
         finally:
-            metrics.record_requests(name, result, (time.perf_counter() - began,))
+            metrics.record_request(name, result, time.perf_counter() - began)
         return karmada.Count(count=count).SerializeToString()
 
     return grpc.unary_unary_rpc_method_handler(handle)

@@ -1,10 +1,10 @@
 """Karmada's estimator metrics under their own names and buckets, and Berth's additions."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
 
-from prometheus_client import Counter, Gauge, Histogram
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from berth_kube.probes import buckets
@@ -12,6 +12,30 @@ from berth_kube.quantity import Resources
 
 _PREFIX = "karmada_scheduler_estimator_estimating_"
 _POINT = "estimating_plugin_extension_point"
+
+
+class _Backlog(Collector):
+    """Observations wait here until there are many, or a scrape. Made one by one, they slow every call."""
+
+    MOST = 256
+
+    def __init__(self) -> None:
+        self._waiting: list[Callable[[], None]] = []
+
+    def add(self, observe: Callable[[], None]) -> None:
+        self._waiting.append(observe)
+        if len(self._waiting) >= self.MOST:
+            self.collect()
+
+    def collect(self) -> Iterable[Metric]:
+        waiting, self._waiting = self._waiting, []
+        for observe in waiting:
+            observe()
+        return ()
+
+
+_BACKLOG = _Backlog()
+REGISTRY.register(_BACKLOG)  # before the metrics, so that it is collected first
 
 _REQUESTS = Counter(_PREFIX + "request_total", "Requests, by outcome and method.", ["result", "type"])
 _STEPS = Histogram(
@@ -61,8 +85,12 @@ def requests(method: str, result: str) -> Counter:
 
 
 @cache
-def counting(extension_point: str) -> tuple[Histogram, Histogram]:
+def _counting(extension_point: str) -> tuple[Histogram, Histogram]:
     return _POINTS.labels(extension_point), _PLUGINS.labels("NodeResourceEstimator", extension_point)
+
+
+def record_request(method: str, result: str, seconds: float) -> None:
+    _BACKLOG.add(partial(record_requests, method, result, (seconds,)))
 
 
 def record_requests(method: str, result: str, durations: Sequence[float]) -> None:
@@ -70,3 +98,12 @@ def record_requests(method: str, result: str, durations: Sequence[float]) -> Non
     observe = step(method, result, "Total").observe
     for seconds in durations:
         observe(seconds)
+
+
+def record_count(extension_point: str, seconds: float) -> None:
+    _BACKLOG.add(partial(_observe_count, extension_point, seconds))
+
+
+def _observe_count(extension_point: str, seconds: float) -> None:
+    for histogram in _counting(extension_point):
+        histogram.observe(seconds)

@@ -37,5 +37,5 @@ def answer_stuck(member: Member, asked: berth.StuckQuestion) -> berth.StuckAnswe
         count, result = count_stuck(member, asked, asked.threshold_nanoseconds), "success"
     except (ValueError, StatusError):
         result = "error"
-    metrics.record_requests(METHOD, result, (time.perf_counter() - began,))
+    metrics.record_request(METHOD, result, time.perf_counter() - began)
     return berth.StuckAnswer(count=count)
