@@ -1,4 +1,4 @@
-"""Choosing victims on a full fleet: the real engine and ten real members, in one process."""
+"""Choosing victims on a full fleet: the real engine and ten real members, in one process. Times are CPU times."""
 
 import time
 from statistics import median
@@ -30,6 +30,7 @@ def choosing_victims(rig: Rig) -> None:
         scheduler, slowest, every = map(median, zip(*rounds, strict=True))
         work = f"Choosing victims for {replicas} among {count:,} bindings, {nodes:,} nodes a cluster"
         row(f"{work}: the scheduler and its slowest estimator", scheduler + slowest, "ms")
+        row("The same: the slowest estimator alone", slowest, "ms")
         row("The same, with all ten estimators in turn", scheduler + every, "ms")
 
 
@@ -44,16 +45,16 @@ def _member(rig: Rig, plane: Plane, cluster: str, nodes: int) -> FedMember:
 
 
 def _choose(plane: Plane, members: dict[str, FedMember], key: str, replicas: int) -> tuple[float, ...]:
-    engine, slowest, every, began = plane.engine, 0.0, 0.0, time.perf_counter()
+    engine, slowest, every, began = plane.engine, 0.0, 0.0, time.process_time()
     engine.begin_batch()
     while isinstance(outcome := engine.attempt(key), Fetch):
         times = [0.0]
         for inquiry in engine.decider.estimates.inquiries([outcome]):
-            asked = time.perf_counter()
+            asked = time.process_time()
             rooms = {each: members[inquiry.cluster].estimate(each).room() for each in inquiry.questions}
-            times.append(time.perf_counter() - asked)
+            times.append(time.process_time() - asked)
             engine.decider.estimates.learn(inquiry, rooms)
         slowest, every = slowest + max(times), every + sum(times)
-    scheduler = time.perf_counter() - began - every
+    scheduler = time.process_time() - began - every
     assert sum(each.loses for each in outcome.plan.changes[0].claim.victims) == replicas
     return scheduler * 1000, slowest * 1000, every * 1000
