@@ -1,4 +1,4 @@
-"""Choosing victims on a full fleet: the real engine and ten real members, in one process. Times are CPU times."""
+"""Choosing victims on a full fleet: the real engine and ten real members, in one process, by CPU time."""
 
 import time
 from statistics import median
