@@ -56,6 +56,8 @@ class Observer:
                 engine.unschedulable.put_refused_earlier(binding)
             is_settled = binding.observed_generation == binding.generation and scheduled.status == "True"
             engine.wake(binding.key, Cause.ADDED, background=is_settled)
+            if engine.ledger.is_awaited(binding.key):
+                yield  # reserving costs far more than looking
 
     def tick(self) -> bool:
         """Does a slice of what is due. Call it every so often, and again at once if it returns True."""
