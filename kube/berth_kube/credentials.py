@@ -11,9 +11,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 import yaml
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.config import ConfigException, load_incluster_config
 
+from berth_kube.config_library import ConfigException, Configuration, load_incluster_config
 from berth_kube.kubeconfig import Context
 from berth_kube.proxies import proxy_from_environment
 from berth_kube.tls import verify_as_go_does

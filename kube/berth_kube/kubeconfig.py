@@ -9,10 +9,14 @@ from urllib.parse import quote
 
 import msgspec
 import yaml
-from kubernetes_asyncio.client import Configuration
-from kubernetes_asyncio.config import ConfigException
-from kubernetes_asyncio.config.kube_config import FileOrData, KubeConfigLoader, KubeConfigMerger
 
+from berth_kube.config_library import (
+    ConfigException,
+    Configuration,
+    FileOrData,
+    KubeConfigLoader,
+    KubeConfigMerger,
+)
 from berth_kube.login import Plugin
 
 _PLUGIN_EXTENSION = "client.authentication.k8s.io/exec"

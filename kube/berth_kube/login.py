@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from kubernetes_asyncio.config import ConfigException
 
+from berth_kube.config_library import ConfigException
 from berth_kube.model import Model
 
 #: Several contexts may log in at once, but a person answers one prompt at a time.
