@@ -78,6 +78,8 @@ class Ledger:
         now = self._timers.now()
         began = now if binding.observed_generation != binding.generation else min(now, binding.last_scheduled)
         is_recent = began + LONGEST_SECONDS > now
+        if not (is_recent or self._workloads.may_be_held_back(binding)):
+            return
         awaited = {
             cluster: count
             for cluster, count in binding.units(binding.targets).items()

@@ -74,6 +74,13 @@ class Workloads:
         """By the workload's templates after overrides, or failing that by the binding's requirements."""
         return self.at(binding, cluster).demand
 
+    def may_be_held_back(self, binding: Binding) -> bool:
+        """False only if no suspension or failing override keeps its pods from any cluster. It is quick."""
+        workload, suspension = self.of(binding), binding.suspension
+        if suspension.dispatching or suspension.dispatching_on_clusters.cluster_names:
+            return True
+        return workload is not None and (workload.suspended or bool(self._overrides))
+
     def has_overridden_count(self, binding: Binding) -> bool:
         return bool(self._overrides) and any(
             remark.startswith(COUNT_IS_SET)
