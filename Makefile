@@ -8,15 +8,19 @@ PROTOC := PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m grpc_tools.protoc -Ip
 GENERATE = $(PROTOC) proto/*.proto --python_out=$(1) --pyi_out=$(1) && $(PROTOC) proto/karmada.proto \
 	--python_betterproto2_opt=client_generation=async --python_betterproto2_out=$(1)
 
-.PHONY: setup demo test lint proto bench differential soak fuzz interop image-test
+.PHONY: setup compiled demo test lint proto bench differential soak fuzz interop image-test
 
 setup: $(READY)
+
+# As an installed package is, even where PYTHONDONTWRITEBYTECODE is set. The programs are started many times.
+compiled: $(READY)
+	@$(BIN)/python -m compileall -q cli contract estimator kube proto sandbox scheduler
 
 demo: $(READY)
 	@$(BIN)/berth demo examples $(if $(filter-out 0,$(KEEP)),--keep)
 
 # Most tests wait on servers, so three workers suit even two cores. WORKERS=0 runs them in one process.
-test: $(READY)
+test: compiled
 	$(BIN)/pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: $(READY)
@@ -32,7 +36,7 @@ proto: $(READY)
 	$(call GENERATE,proto/berth_proto/generated)
 
 # KARMADA=<folder of Karmada's binaries> adds the comparison.
-bench: $(READY)
+bench: compiled
 	$(BIN)/python -m bench $(if $(KARMADA),--karmada $(KARMADA)) $(ARGS)
 
 differential: $(READY)
@@ -45,7 +49,7 @@ fuzz: $(READY)
 	BERTH_FUZZ_CASES=20000 $(BIN)/pytest tests/unit -o python_files=test_fuzz.py $(ARGS)
 
 # Scenarios in a whole Karmada control plane. docs/testing.md explains the variables.
-interop: $(READY)
+interop: compiled
 	$(if $(and $(KARMADA),$(KARMADA_SRC)),,$(error Set KARMADA to a folder of Karmada's programs, and KARMADA_SRC to its source tree))
 	BERTH_KARMADA="$(KARMADA)" BERTH_KARMADA_SRC="$(KARMADA_SRC)" BERTH_SIDE="$(SIDE)" BERTH_RELEASED="$(RELEASED)" \
 		$(BIN)/python -m berth_sandbox.network $(BIN)/pytest -o testpaths=tests/interop -v -rfEs $(ARGS)

@@ -17,6 +17,7 @@ from berth_proto.server import berth
 from berth_sandbox.api import Json
 from berth_sandbox.process import Process, free_port, wait_for
 from berth_sandbox.servers import Server
+from berth_scheduler.engine.decider import ALWAYS_EXPLAINED
 from berth_scheduler.service.batches import BATCH_SIZE
 from tests.support import wire
 from tests.support.objects import HOSTNAME, ZONE, avoiding, pod_term, quota, spread_over, template
@@ -211,7 +212,9 @@ def _update(specs: list[Json]) -> berth.Update:
     for place, spec in enumerate(specs):
         part = {"template": {"metadata": {"labels": {"app": "app-0"}}, "spec": spec}}
         update.demands.append(json.dumps({"namespace": "team-0", "parts": [part]}).encode())
-        update.questions.add(demand=place, workload=f"apps/Deployment/team-0/new-{place}")
+        update.questions.add(
+            demand=place, workload=f"apps/Deployment/team-0/new-{place}", enough=ALWAYS_EXPLAINED
+        )
     return update
 
 

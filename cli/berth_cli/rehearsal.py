@@ -229,9 +229,11 @@ class Rehearsal:
             for inquiry in estimates.inquiries([outcome]):
                 member = self._members[inquiry.cluster]
                 member.keeps_headroom = in_burst
-                rooms = {each: member.estimate(each).room() for each in inquiry.questions}
+                rooms = {each: member.estimate(each._replace(enough=0)).room() for each in inquiry.questions}
                 estimates.learn(inquiry, rooms)
-                self._rooms |= {(inquiry.cluster, each): room for each, room in rooms.items()}
+                self._rooms |= {
+                    (inquiry.cluster, each._replace(enough=0)): room for each, room in rooms.items()
+                }
         return outcome
 
     def _as_ours(self, binding: Binding) -> Binding:

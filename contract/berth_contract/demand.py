@@ -139,6 +139,8 @@ class Question(NamedTuple):
     #: How many of the demand the asker already counts as the workload's here.
     placed: int = 0
     without_reservations: bool = False
+    #: With this many free, nobody will ask why there are not more. 0 is never.
+    enough: int = 0
     #: Pods that a stock scheduler has placed here. It makes no reservations.
     assumed: Shapes = ()
     #: In order of preference. The answer then has offers of up to `wanted` more than are free.

@@ -7,8 +7,8 @@ from prometheus_client import Gauge, Histogram
 
 #: Between looks. A stall is overstated by at most this, so a loop that has work is looked at more often.
 IDLE_SECONDS, BUSY_SECONDS = 0.025, 0.005
-#: A loop that uses less of its time than this is idle.
-BUSY_SHARE = 0.05
+#: A loop that uses less of its time than this counts as idle, since looking has a cost of its own.
+BUSY_SHARE = 0.4
 #: Shorter delays are every loop's lot.
 LEAST_DELAY = 0.01
 

@@ -54,7 +54,7 @@ class Estimate:
             not_judged += fit.found.not_judged
         return Room(
             self.free,
-            self.limit().cause,
+            "" if 0 < self.question.enough <= self.free else self.limit().cause,
             self.elastic,
             frozenset(minds),
             self._admitted_requests(),

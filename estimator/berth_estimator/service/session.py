@@ -186,7 +186,8 @@ def _demand(demands: Sequence[bytes], index: int) -> Demand:
 
 def _question(asked: berth.Question, demands: Sequence[bytes]) -> Question:
     placed = min(asked.placed, MAX_COUNT)
-    question = Question(_demand(demands, asked.demand), asked.workload, placed, asked.without_reservations)
+    demand = _demand(demands, asked.demand)
+    question = Question(demand, asked.workload, placed, asked.without_reservations, asked.enough)
     if not asked.HasField("victims"):
         return question
     listed = asked.victims

@@ -122,5 +122,5 @@ def likeness(member: Member, question: Question) -> Hashable:
     workload = question.workload
     is_plain = workload.startswith("apps/Deployment/") and question.demand.is_plain
     if is_plain and not question.victims and not member.knows(workload):
-        return question.demand, question.without_reservations
+        return question.demand, question.without_reservations, question.enough
     return question

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x0b\x62\x65rth.proto\x12\x08\x62\x65rth.v1\"\x95\x02\n\x06Update\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12\x0f\n\x07\x63luster\x18\x02 \x01(\t\x12\x15\n\relastic_nodes\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x65mands\x18\x04 \x03(\x0c\x12+\n\x0creservations\x18\x05 \x03(\x0b\x32\x15.berth.v1.Reservation\x12\x19\n\x11\x63\x61ncelled_wakeups\x18\x06 \x03(\t\x12!\n\x07wakeups\x18\x07 \x03(\x0b\x32\x10.berth.v1.Wakeup\x12%\n\tquestions\x18\x08 \x03(\x0b\x32\x12.berth.v1.Question\x12\x30\n\x0fstuck_questions\x18\t \x03(\x0b\x32\x17.berth.v1.StuckQuestion\"~\n\x08Question\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\x0e\n\x06placed\x18\x03 \x01(\r\x12\x1c\n\x14without_reservations\x18\x04 \x01(\x08\x12\"\n\x07victims\x18\x05 \x01(\x0b\x32\x11.berth.v1.Victims\"M\n\x07Victims\x12\x11\n\tworkloads\x18\x01 \x03(\t\x12\x10\n\x08replicas\x18\x02 \x03(\r\x12\r\n\x05ranks\x18\x03 \x03(\r\x12\x0e\n\x06wanted\x18\x04 \x01(\r\"n\n\x05Offer\x12\x0c\n\x04room\x18\x01 \x01(\r\x12)\n\x05taken\x18\x02 \x03(\x0b\x32\x1a.berth.v1.Offer.TakenEntry\x1a,\n\nTakenEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\">\n\x0bReservation\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"K\n\x06Wakeup\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08question\x18\x02 \x01(\x0b\x32\x12.berth.v1.Question\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"r\n\rStuckQuestion\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x1d\n\x15threshold_nanoseconds\x18\x05 \x01(\x03\"+\n\x0bStuckAnswer\x12\x12\n\x05\x63ount\x18\x01 \x01(\rH\x00\x88\x01\x01\x42\x08\n\x06_count\"\xfc\x01\n\x06Report\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12!\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x10.berth.v1.Answer\x12\x1a\n\x12\x65nded_reservations\x18\x03 \x03(\t\x12\x0f\n\x07\x61pplied\x18\x04 \x01(\x04\x12\x15\n\rfired_wakeups\x18\x05 \x03(\t\x12\x10\n\x08revision\x18\x06 \x01(\r\x12\x1c\n\x14refused_reservations\x18\x07 \x03(\t\x12\x1d\n\x15\x61\x64vanced_reservations\x18\x08 \x03(\t\x12,\n\rstuck_answers\x18\t \x03(\x0b\x32\x15.berth.v1.StuckAnswer\"\x81\x02\n\x06\x41nswer\x12\x0c\n\x04\x66ree\x18\x01 \x01(\r\x12\r\n\x05limit\x18\x02 \x01(\t\x12\x0f\n\x07\x65lastic\x18\x03 \x01(\r\x12\x13\n\x0bunder_quota\x18\x04 \x01(\x08\x12\r\n\x05minds\x18\x05 \x03(\t\x12\x30\n\x08requests\x18\x06 \x03(\x0b\x32\x1e.berth.v1.Answer.RequestsEntry\x12\x12\n\nnot_judged\x18\x07 \x03(\t\x12\r\n\x05unfit\x18\x08 \x01(\r\x12\x1f\n\x06offers\x18\t \x03(\x0b\x32\x0f.berth.v1.Offer\x1a/\n\rRequestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32=\n\x08\x43\x61pacity\x12\x31\n\x07Session\x12\x10.berth.v1.Update\x1a\x10.berth.v1.Report(\x01\x30\x01\x32=\n\tScheduler\x12\x30\n\x06\x41ttend\x12\x10.berth.v1.Report\x1a\x10.berth.v1.Update(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x0b\x62\x65rth.proto\x12\x08\x62\x65rth.v1\"\x95\x02\n\x06Update\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12\x0f\n\x07\x63luster\x18\x02 \x01(\t\x12\x15\n\relastic_nodes\x18\x03 \x01(\t\x12\x0f\n\x07\x64\x65mands\x18\x04 \x03(\x0c\x12+\n\x0creservations\x18\x05 \x03(\x0b\x32\x15.berth.v1.Reservation\x12\x19\n\x11\x63\x61ncelled_wakeups\x18\x06 \x03(\t\x12!\n\x07wakeups\x18\x07 \x03(\x0b\x32\x10.berth.v1.Wakeup\x12%\n\tquestions\x18\x08 \x03(\x0b\x32\x12.berth.v1.Question\x12\x30\n\x0fstuck_questions\x18\t \x03(\x0b\x32\x17.berth.v1.StuckQuestion\"\x8e\x01\n\x08Question\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\x0e\n\x06placed\x18\x03 \x01(\r\x12\x1c\n\x14without_reservations\x18\x04 \x01(\x08\x12\"\n\x07victims\x18\x05 \x01(\x0b\x32\x11.berth.v1.Victims\x12\x0e\n\x06\x65nough\x18\x06 \x01(\r\"M\n\x07Victims\x12\x11\n\tworkloads\x18\x01 \x03(\t\x12\x10\n\x08replicas\x18\x02 \x03(\r\x12\r\n\x05ranks\x18\x03 \x03(\r\x12\x0e\n\x06wanted\x18\x04 \x01(\r\"n\n\x05Offer\x12\x0c\n\x04room\x18\x01 \x01(\r\x12)\n\x05taken\x18\x02 \x03(\x0b\x32\x1a.berth.v1.Offer.TakenEntry\x1a,\n\nTakenEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\r\n\x05value\x18\x02 \x01(\r:\x02\x38\x01\">\n\x0bReservation\x12\x0e\n\x06\x64\x65mand\x18\x01 \x01(\r\x12\x10\n\x08workload\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"K\n\x06Wakeup\x12\x0c\n\x04name\x18\x01 \x01(\t\x12$\n\x08question\x18\x02 \x01(\x0b\x32\x12.berth.v1.Question\x12\r\n\x05\x63ount\x18\x03 \x01(\r\"r\n\rStuckQuestion\x12\x13\n\x0b\x61pi_version\x18\x01 \x01(\t\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\x11\n\tnamespace\x18\x03 \x01(\t\x12\x0c\n\x04name\x18\x04 \x01(\t\x12\x1d\n\x15threshold_nanoseconds\x18\x05 \x01(\x03\"+\n\x0bStuckAnswer\x12\x12\n\x05\x63ount\x18\x01 \x01(\rH\x00\x88\x01\x01\x42\x08\n\x06_count\"\xfc\x01\n\x06Report\x12\x0e\n\x06serial\x18\x01 \x01(\x04\x12!\n\x07\x61nswers\x18\x02 \x03(\x0b\x32\x10.berth.v1.Answer\x12\x1a\n\x12\x65nded_reservations\x18\x03 \x03(\t\x12\x0f\n\x07\x61pplied\x18\x04 \x01(\x04\x12\x15\n\rfired_wakeups\x18\x05 \x03(\t\x12\x10\n\x08revision\x18\x06 \x01(\r\x12\x1c\n\x14refused_reservations\x18\x07 \x03(\t\x12\x1d\n\x15\x61\x64vanced_reservations\x18\x08 \x03(\t\x12,\n\rstuck_answers\x18\t \x03(\x0b\x32\x15.berth.v1.StuckAnswer\"\x81\x02\n\x06\x41nswer\x12\x0c\n\x04\x66ree\x18\x01 \x01(\r\x12\r\n\x05limit\x18\x02 \x01(\t\x12\x0f\n\x07\x65lastic\x18\x03 \x01(\r\x12\x13\n\x0bunder_quota\x18\x04 \x01(\x08\x12\r\n\x05minds\x18\x05 \x03(\t\x12\x30\n\x08requests\x18\x06 \x03(\x0b\x32\x1e.berth.v1.Answer.RequestsEntry\x12\x12\n\nnot_judged\x18\x07 \x03(\t\x12\r\n\x05unfit\x18\x08 \x01(\r\x12\x1f\n\x06offers\x18\t \x03(\x0b\x32\x0f.berth.v1.Offer\x1a/\n\rRequestsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x32=\n\x08\x43\x61pacity\x12\x31\n\x07Session\x12\x10.berth.v1.Update\x1a\x10.berth.v1.Report(\x01\x30\x01\x32=\n\tScheduler\x12\x30\n\x06\x41ttend\x12\x10.berth.v1.Report\x1a\x10.berth.v1.Update(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,30 +37,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANSWER_REQUESTSENTRY']._serialized_options = b'8\001'
   _globals['_UPDATE']._serialized_start=26
   _globals['_UPDATE']._serialized_end=303
-  _globals['_QUESTION']._serialized_start=305
-  _globals['_QUESTION']._serialized_end=431
-  _globals['_VICTIMS']._serialized_start=433
-  _globals['_VICTIMS']._serialized_end=510
-  _globals['_OFFER']._serialized_start=512
-  _globals['_OFFER']._serialized_end=622
-  _globals['_OFFER_TAKENENTRY']._serialized_start=578
-  _globals['_OFFER_TAKENENTRY']._serialized_end=622
-  _globals['_RESERVATION']._serialized_start=624
-  _globals['_RESERVATION']._serialized_end=686
-  _globals['_WAKEUP']._serialized_start=688
-  _globals['_WAKEUP']._serialized_end=763
-  _globals['_STUCKQUESTION']._serialized_start=765
-  _globals['_STUCKQUESTION']._serialized_end=879
-  _globals['_STUCKANSWER']._serialized_start=881
-  _globals['_STUCKANSWER']._serialized_end=924
-  _globals['_REPORT']._serialized_start=927
-  _globals['_REPORT']._serialized_end=1179
-  _globals['_ANSWER']._serialized_start=1182
-  _globals['_ANSWER']._serialized_end=1439
-  _globals['_ANSWER_REQUESTSENTRY']._serialized_start=1392
-  _globals['_ANSWER_REQUESTSENTRY']._serialized_end=1439
-  _globals['_CAPACITY']._serialized_start=1441
-  _globals['_CAPACITY']._serialized_end=1502
-  _globals['_SCHEDULER']._serialized_start=1504
-  _globals['_SCHEDULER']._serialized_end=1565
+  _globals['_QUESTION']._serialized_start=306
+  _globals['_QUESTION']._serialized_end=448
+  _globals['_VICTIMS']._serialized_start=450
+  _globals['_VICTIMS']._serialized_end=527
+  _globals['_OFFER']._serialized_start=529
+  _globals['_OFFER']._serialized_end=639
+  _globals['_OFFER_TAKENENTRY']._serialized_start=595
+  _globals['_OFFER_TAKENENTRY']._serialized_end=639
+  _globals['_RESERVATION']._serialized_start=641
+  _globals['_RESERVATION']._serialized_end=703
+  _globals['_WAKEUP']._serialized_start=705
+  _globals['_WAKEUP']._serialized_end=780
+  _globals['_STUCKQUESTION']._serialized_start=782
+  _globals['_STUCKQUESTION']._serialized_end=896
+  _globals['_STUCKANSWER']._serialized_start=898
+  _globals['_STUCKANSWER']._serialized_end=941
+  _globals['_REPORT']._serialized_start=944
+  _globals['_REPORT']._serialized_end=1196
+  _globals['_ANSWER']._serialized_start=1199
+  _globals['_ANSWER']._serialized_end=1456
+  _globals['_ANSWER_REQUESTSENTRY']._serialized_start=1409
+  _globals['_ANSWER_REQUESTSENTRY']._serialized_end=1456
+  _globals['_CAPACITY']._serialized_start=1458
+  _globals['_CAPACITY']._serialized_end=1519
+  _globals['_SCHEDULER']._serialized_start=1521
+  _globals['_SCHEDULER']._serialized_end=1582
 # @@protoc_insertion_point(module_scope)

@@ -29,18 +29,20 @@ class Update(_message.Message):
     def __init__(self, serial: _Optional[int] = ..., cluster: _Optional[str] = ..., elastic_nodes: _Optional[str] = ..., demands: _Optional[_Iterable[bytes]] = ..., reservations: _Optional[_Iterable[_Union[Reservation, _Mapping]]] = ..., cancelled_wakeups: _Optional[_Iterable[str]] = ..., wakeups: _Optional[_Iterable[_Union[Wakeup, _Mapping]]] = ..., questions: _Optional[_Iterable[_Union[Question, _Mapping]]] = ..., stuck_questions: _Optional[_Iterable[_Union[StuckQuestion, _Mapping]]] = ...) -> None: ...
 
 class Question(_message.Message):
-    __slots__ = ("demand", "workload", "placed", "without_reservations", "victims")
+    __slots__ = ("demand", "workload", "placed", "without_reservations", "victims", "enough")
     DEMAND_FIELD_NUMBER: _ClassVar[int]
     WORKLOAD_FIELD_NUMBER: _ClassVar[int]
     PLACED_FIELD_NUMBER: _ClassVar[int]
     WITHOUT_RESERVATIONS_FIELD_NUMBER: _ClassVar[int]
     VICTIMS_FIELD_NUMBER: _ClassVar[int]
+    ENOUGH_FIELD_NUMBER: _ClassVar[int]
     demand: int
     workload: str
     placed: int
     without_reservations: bool
     victims: Victims
-    def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., placed: _Optional[int] = ..., without_reservations: _Optional[bool] = ..., victims: _Optional[_Union[Victims, _Mapping]] = ...) -> None: ...
+    enough: int
+    def __init__(self, demand: _Optional[int] = ..., workload: _Optional[str] = ..., placed: _Optional[int] = ..., without_reservations: _Optional[bool] = ..., victims: _Optional[_Union[Victims, _Mapping]] = ..., enough: _Optional[int] = ...) -> None: ...
 
 class Victims(_message.Message):
     __slots__ = ("workloads", "replicas", "ranks", "wanted")

@@ -18,6 +18,9 @@ from berth_scheduler.placement.decide import decide
 from berth_scheduler.placement.model import Decision, Reason, Request, Trigger, World
 from berth_scheduler.workloads.pods import Workloads
 
+#: An estimator says what limits any count under this, even if that is room for the whole workload.
+ALWAYS_EXPLAINED = 100
+
 
 @dataclass
 class Decider:
@@ -79,6 +82,8 @@ class Decider:
             "CustomizedClusterResourceModeling" in self.world.gates,
             self.unschedulable.last_answers(binding.key),
             without_reservations,
+            # Not by the size that is being supposed, so that trying several asks no new question.
+            max(ALWAYS_EXPLAINED, self.objects.bindings.get(binding.key, binding).replicas),
         )
 
 

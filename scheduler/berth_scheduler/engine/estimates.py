@@ -88,6 +88,7 @@ class Survey:
     #: By cluster, the room on which an estimator last refused the binding.
     last_answers: Mapping[str, int]
     without_reservations: bool = False
+    enough: int = 0
 
     unanswered: list[tuple[str, Question]] = field(default_factory=list)
     #: Questions whose answers were lowered by a bound, and may be too low.
@@ -124,7 +125,9 @@ class Survey:
                 question = Question(pods.declared)
                 room = self._from_stock(cluster, question)
             else:
-                question = Question(pods.demand, identity, placed.get(name, 0), self.without_reservations)
+                question = Question(
+                    pods.demand, identity, placed.get(name, 0), self.without_reservations, self.enough
+                )
                 room = self._from_berth(name, question, bound)
             if room is not None:
                 rooms.append(_qualified(room, pods))

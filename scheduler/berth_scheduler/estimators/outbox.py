@@ -139,6 +139,7 @@ class Outbox:
                 workload=asked.workload,
                 placed=asked.placed,
                 without_reservations=asked.without_reservations,
+                enough=asked.enough,
                 victims=_victims(asked) if asked.victims else None,
             )
 

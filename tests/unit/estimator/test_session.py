@@ -145,6 +145,12 @@ async def test_like_questions_share_an_answer_only_if_their_workloads_are_new(fe
     assert [each.free for each in report.answers] == [6, 8, 6]
 
 
+async def test_a_limit_is_left_out_only_where_there_is_room_enough(feed):
+    questions = [{"workload": f"{WEB}-{enough}", "enough": enough} for enough in (8, 9, 0)]
+    report = await feed.connect().send(demands=[demand()], questions=questions)
+    assert [(each.free, each.limit) for each in report.answers] == [(8, ""), (8, "cpu"), (8, "cpu")]
+
+
 async def test_a_thawed_leader_takes_only_its_own_reservation_with_it(feed):
     old, new = feed.connect(), feed.connect()
     await old.reserve(5)
