@@ -98,7 +98,9 @@ class Member:
 
     def view(self, asker: Asker) -> View:
         """Its real and elastic nodes, with the pods that have been assumed on them so far."""
-        return self._outlooks.of(asker).assumed.widest_view()
+        outlook = self._outlooks.of(asker)
+        self._outlooks.settle(outlook, pause=lambda: True)  # which gets as far as the elastic nodes
+        return outlook.assumed.widest_view()
 
     def usage(self, pause: Pause = never) -> Usage:
         self._outlooks.settle(self._outlooks.shared, pause)

@@ -2,6 +2,7 @@
 
 import random
 
+from berth_contract.pools import decode_pools
 from berth_estimator.counting.prospects import Prospects
 from berth_estimator.counting.reservations import Asker
 from tests.support.members import FedMember, question
@@ -33,6 +34,8 @@ class World:
     def __init__(self, seed):
         self.rng, self.member, self.prospects = random.Random(seed), FedMember(), Prospects()
         self.asker, self.waiting, self.objects, self.seen = Asker(verified=True), {}, {}, None
+        pools = '[{"allocatable": {"cpu": "4", "memory": "64Gi"}, "maxNodes": 2, "labels": {"pool": "c"}}]'
+        self.member.set_pools(decode_pools(pools if seed % 2 else "[]"), self.asker)
 
     def change(self):
         rng, member = self.rng, self.member
@@ -52,7 +55,12 @@ class World:
             )
             member.put(self.objects.setdefault((kind, name), made) | made)
 
+    def room(self, asked):
+        found = self.member.estimate(asked, self.asker)
+        return found.free + found.elastic
+
     def update(self, in_each_pause):
+        self.member.settle(self.asker)
         seen, self.seen = self.seen, self.member.changes(self.asker)[1]
         for _ in self.prospects.update(lambda: self.member.view(self.asker), nodes_changed=seen != self.seen):
             in_each_pause()
@@ -67,11 +75,7 @@ def test_exactly_those_that_fit_are_near_whatever_changes_during_its_pauses():
                 world.change()
             world.update(world.change)
             world.update(lambda: None)
-            fit = {
-                name
-                for name, (asked, count) in world.waiting.items()
-                if world.member.estimate(asked).free >= count
-            }
+            fit = {name for name, (asked, count) in world.waiting.items() if world.room(asked) >= count}
             assert set(world.prospects.near()) == fit, f"seed {seed}"
             fitting, cramped = fitting + len(fit), cramped + len(world.waiting) - len(fit)
     assert min(fitting, cramped) > 500
