@@ -17,7 +17,7 @@ ROUNDS = 3
 
 def cost_to_a_drain(rig: Rig) -> None:
     count = rig.scaled(1000)
-    fleet = Fleet(rig, 10, count, rig.scaled(200))
+    fleet = Fleet(rig, 10, count, 200)  # on fewer nodes, some selectors would match none
     cases = {
         "no overrides": [],
         f"{count:,} overrides, which resize one workload in ten": _policies(fleet, count, 10),
