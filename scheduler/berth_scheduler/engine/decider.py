@@ -49,7 +49,7 @@ class Decider:
         if uses_template and (unread := self.objects.unread_workload(binding)):
             return Fetch(unread=unread)
         if decision is None:
-            return Fetch(survey.unanswered, has_paused=not survey.unanswered)
+            return _what_it_lacks(survey)
         if survey.lowered and (extra or decision.was_pinched):
             return Fetch(survey.lowered)
         return decision
@@ -67,7 +67,7 @@ class Decider:
             return refusal
         survey = self.survey(binding, without_reservations=True)
         if (unhindered := decide(request, self.world, survey)) is None:
-            return Fetch(survey.unanswered, has_paused=not survey.unanswered)
+            return _what_it_lacks(survey)
         if unhindered.reason is not Reason.SUCCESS:
             return refusal
         blame = wording.reserved_for(self.ledger.largest_holder(clusters, beside=binding))
@@ -85,6 +85,11 @@ class Decider:
             # Not by the size that is being supposed, so that trying several asks no new question.
             max(ALWAYS_EXPLAINED, self.objects.bindings.get(binding.key, binding).replicas),
         )
+
+
+def _what_it_lacks(survey: Survey) -> Fetch:
+    """For a decision that did not end: answers, or failing that another turn for its search."""
+    return Fetch(survey.unanswered, has_paused=not survey.unanswered)
 
 
 @dataclass(frozen=True)

@@ -101,11 +101,7 @@ class Survey:
         variants = self.workloads.variants(binding)
         if not variants.has_pods:
             return [Room(MAX_COUNT)] * len(clusters)
-        account, models = self._account, self.models
-        return [
-            _qualified(summary_room(each, pods.declared, account(each), models=models), pods)
-            for each, pods in zip(clusters, map(variants.at, clusters), strict=True)
-        ]
+        return [_qualified(self._by_summary(each, pods := variants.at(each)), pods) for each in clusters]
 
     def estimate(self, binding: Binding, clusters: Sequence[Cluster]) -> list[Room] | None:
         variants = self.workloads.variants(binding)
